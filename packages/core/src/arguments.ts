@@ -1,0 +1,101 @@
+/** Checks on plain JS arguments. Each takes the name of the function that the user called. */
+import { ArgumentError } from './errors.js';
+
+/** A short rendering of any value, for an error message. */
+export function describe(value: unknown): string {
+  if (typeof value === 'string') return `'${value.length > 60 ? `${value.slice(0, 60)}...` : value}'`;
+  if (typeof value === 'function') return 'a function';
+  if (typeof value !== 'object' || value === null) return String(value);
+  if (Array.isArray(value)) {
+    const items = value.slice(0, 8).map((item) => (Array.isArray(item) ? '[...]' : describe(item)));
+    return `[${items.join(', ')}${value.length > 8 ? ', ...' : ''}]`;
+  }
+  return isPlainObject(value) ? 'an object' : `an instance of ${value.constructor?.name}`;
+}
+
+/** Whether `value` is an object literal, or an object with no prototype. */
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+function editDistance(a: string, b: string): number {
+  let row = Array.from({ length: b.length + 1 }, (_, j) => j);
+  for (let i = 0; i < a.length; i++) {
+    const next = [i + 1];
+    for (let j = 0; j < b.length; j++) {
+      next.push(Math.min(next[j] + 1, row[j + 1] + 1, row[j] + (a[i] === b[j] ? 0 : 1)));
+    }
+    row = next;
+  }
+  return row[b.length];
+}
+
+/** The error for an option that is not among `known`. It suggests the nearest name. */
+export function unknownOption(caller: string, name: string, known: readonly string[]): ArgumentError {
+  if (known.length === 0) return new ArgumentError(`${caller}: takes no options, got ${describe(name)}`);
+  const distances = known.map((candidate) => editDistance(name.slice(0, 60).toLowerCase(), candidate.toLowerCase()));
+  const nearest = known[distances.indexOf(Math.min(...distances))];
+  return new ArgumentError(
+    `${caller}: unknown option ${describe(name)}. Did you mean '${nearest}'? The options are ${known.join(', ')}`,
+  );
+}
+
+const NO_OPTIONS = Object.freeze({});
+
+/** Returns a trailing options object, or an empty one, after checking that it has only `known` keys. */
+export function checkOptions<T extends object>(
+  caller: string,
+  options: T | undefined,
+  known: readonly (keyof T & string)[],
+): Partial<T> {
+  if (options === undefined) return NO_OPTIONS;
+  if (!isPlainObject(options)) {
+    throw new ArgumentError(`${caller}: expected an options object { ${known.join(', ')} }, got ${describe(options)}`);
+  }
+  for (const name in options) {
+    if (!(known as readonly string[]).includes(name)) throw unknownOption(caller, name, known);
+  }
+  return options;
+}
+
+/** Returns `value` if it is a whole number of at least `least`. */
+export function checkInteger(caller: string, name: string, value: unknown, least = -Infinity): number {
+  if (Number.isSafeInteger(value) && (value as number) >= least) return value as number;
+  const bound = least === -Infinity ? '' : ` of at least ${least}`;
+  throw new ArgumentError(`${caller}: ${name} must be an integer${bound}, got ${describe(value)}`);
+}
+
+/** Returns `value` if it is a number other than NaN. */
+export function checkNumber(caller: string, name: string, value: unknown): number {
+  if (typeof value === 'number' && !Number.isNaN(value)) return value;
+  throw new ArgumentError(`${caller}: ${name} must be a number, got ${describe(value)}`);
+}
+
+/** Returns `value` if it is true or false. */
+export function checkBoolean(caller: string, name: string, value: unknown): boolean {
+  if (typeof value === 'boolean') return value;
+  throw new ArgumentError(`${caller}: ${name} must be true or false, got ${describe(value)}`);
+}
+
+/** Returns `value` if it is one of `choices`. */
+export function checkChoice<T extends string>(caller: string, name: string, value: unknown, choices: readonly T[]): T {
+  if (choices.includes(value as T)) return value as T;
+  throw new ArgumentError(
+    `${caller}: ${name} must be one of ${choices.map(describe).join(', ')}, got ${describe(value)}`,
+  );
+}
+
+/** The result type of a callback that must not be async. */
+export type Synchronous<T> = T extends PromiseLike<unknown> ? never : T;
+
+/** Calls `fn`. An async one is refused, since what follows its first `await` would run outside the caller's block. */
+export function callSynchronous<T>(caller: string, fn: () => Synchronous<T>): T {
+  if (typeof fn !== 'function') throw new ArgumentError(`${caller}: expected a function, got ${describe(fn)}`);
+  if ((fn as { [Symbol.toStringTag]?: string })[Symbol.toStringTag] !== 'AsyncFunction') {
+    const result = fn();
+    if (typeof (result as Partial<PromiseLike<unknown>> | undefined)?.then !== 'function') return result;
+  }
+  throw new ArgumentError(`${caller}: the function must be synchronous. Return tensors from it, and await outside it`);
+}

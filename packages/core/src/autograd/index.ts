@@ -1,0 +1,2 @@
+/** `torch.autograd`. */
+export { type BackwardOptions, backward, type GradOptions, grad } from './engine.js';

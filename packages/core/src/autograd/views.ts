@@ -1,0 +1,134 @@
+/**
+ * How views and in-place writes appear in the graph.
+ *
+ * Note [Writing through a view]: a write to a view is recorded on its base, as a node that splits the base's gradient
+ * into the part that was overwritten and the rest. Every view of that base then finds its own history out of date, and
+ * rebuilds it as a strided window on the base's new history.
+ */
+import { AutogradError } from '../errors.js';
+import { allocate } from '../tensor/allocate.js';
+import { isExpanded, type Layout, numel, span } from '../tensor/layout.js';
+import { track } from '../tensor/scope.js';
+import { Tensor } from '../tensor/tensor.js';
+import { type Edge, Node } from './graph.js';
+import { isGradEnabled } from './mode.js';
+
+/** Ties a view to its base, which is never a view itself. */
+export class ViewLink {
+  readonly base: Tensor;
+  /** False for a view made under `noGrad`, which gradients never pass through. */
+  readonly follows: boolean;
+  private baseHistory: Edge | undefined;
+
+  constructor(base: Tensor, follows: boolean) {
+    this.base = base;
+    this.follows = follows;
+    this.baseHistory = base.history;
+    base.historyUsers++;
+  }
+
+  /** Brings the history of `view` up to date with its base's. */
+  refresh(view: Tensor): void {
+    const { base } = this;
+    if (base.history === this.baseHistory) return;
+    this.baseHistory = base.history;
+    if (base.storage !== view.storage) view.unlink();
+    else if (!base.history || !this.follows) view.setHistory(undefined);
+    else {
+      const node = new Node('asStrided', [base]);
+      const [whole, window] = [layoutOf(base), layoutOf(view)];
+      node.backward = (grad) => [stridedGradient(grad, window, whole)];
+      node.addOutput(view);
+    }
+  }
+}
+
+/** A copy of a tensor's layout that does not keep the tensor alive. */
+export function layoutOf({ shape, strides, offset }: Layout): Layout {
+  return { shape, strides, offset };
+}
+
+/** A view of `source` with another layout. `derivative` turns the view's gradient into the source's. */
+export function makeView(name: string, source: Tensor, layout: Layout, derivative: (grad: Tensor) => Tensor): Tensor {
+  const view = track(new Tensor(source.storage, source.dtype, layout.shape, layout.strides, layout.offset));
+  const { edge, link } = source;
+  view.link = new ViewLink(link?.base ?? source, isGradEnabled() && (link?.follows ?? true));
+  if (edge && isGradEnabled()) {
+    const node = new Node(name, [source]);
+    node.backward = (grad) => [derivative(grad)];
+    node.addOutput(view);
+  }
+  return view;
+}
+
+/** Zeros that stand for a whole storage, with a function that looks at them through any of `layouts`. */
+function mirrorStorage(like: Tensor, layouts: readonly Layout[]) {
+  const start = Math.min(...layouts.map((layout) => layout.offset));
+  const length = Math.max(...layouts.map((layout) => layout.offset + span(layout))) - start;
+  const flat = allocate('backward', like.storage.device, like.dtype, [length]).zero_();
+  const through = ({ shape, strides, offset }: Layout, tensor = flat) =>
+    tensor.asStrided(shape, strides, { storageOffset: offset - start });
+  return { flat, through };
+}
+
+/** The gradient of a tensor laid out as `whole`, given that of any other `window` on its storage. */
+export function stridedGradient(grad: Tensor, window: Layout, whole: Layout): Tensor {
+  const { flat, through } = mirrorStorage(grad, [window, whole]);
+  const positions = () => flat.newOnes(flat.shape, { dtype: 'int64' }).cumsum(0).sub_(1);
+  const addInto = (layout: Layout, values: Tensor) =>
+    flat.scatterAdd(0, through(layout, positions()).flatten(), values.flatten());
+  const summed = mayOverlap(window) ? addInto(window, grad) : flat;
+  if (summed === flat) through(window).copy_(grad);
+  const result = through(whole, summed);
+  // Elements of `whole` that share a place also share its gradient.
+  return mayOverlap(whole) ? result.div(through(whole, addInto(whole, grad.newOnes(whole.shape)))) : result;
+}
+
+function mayOverlap({ shape, strides }: Layout): boolean {
+  if (numel(shape) === 0) return false;
+  const dims = shape.flatMap((size, d) => (size > 1 ? [{ size, stride: strides[d] }] : []));
+  let reach = 0;
+  for (const { size, stride } of dims.sort((a, b) => a.stride - b.stride)) {
+    if (stride <= reach) return true;
+    reach += (size - 1) * stride;
+  }
+  return false;
+}
+
+/** Throws if `target` cannot be written in place. `recorded` tells whether autograd will record the write. */
+export function checkWritable(caller: string, target: Tensor, recorded: boolean): void {
+  if (isExpanded(target)) {
+    throw new AutogradError(`${caller}: several elements of the target share one memory location. clone() it first`);
+  }
+  const base = target.link?.base ?? target;
+  if (target.link?.follows === false && (recorded || (base.history && isGradEnabled()))) {
+    throw new AutogradError(
+      `${caller}: a view made inside noGrad cannot be modified outside it. Do both inside noGrad`,
+    );
+  }
+  if (recorded && base.history?.node.leaf) {
+    const what = base === target ? 'a leaf' : 'a view of a leaf';
+    throw new AutogradError(
+      `${caller}: ${what} that requires gradients cannot be modified in place. Do it inside noGrad`,
+    );
+  }
+}
+
+/** Records that the elements of `target` now come from `source`, or from constants. */
+export function recordWrite(caller: string, target: Tensor, source: Tensor | undefined): void {
+  const base = target.link?.base ?? target;
+  const node = new Node(caller, [base, source]);
+  const [needsBase, needsSource] = node.inputs;
+  if (base === target) node.backward = (grad) => [needsBase && grad.newZeros(grad.shape), grad];
+  else {
+    const [whole, window] = [layoutOf(base), layoutOf(target)];
+    node.backward = (grad) => {
+      const { through } = mirrorStorage(grad, [window, whole]);
+      through(whole).copy_(grad);
+      const written = needsSource && through(window).clone();
+      through(window).zero_();
+      return [through(whole), written];
+    };
+  }
+  node.addOutput(base);
+}

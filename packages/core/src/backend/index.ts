@@ -1,0 +1,38 @@
+/** `@sconce/core/backend`: everything that a backend imports. */
+export { checkBoolean, checkInteger, checkOptions } from '../arguments.js';
+export * from '../errors.js';
+export {
+  type Binary,
+  computeType,
+  Expr,
+  type FloatUnary,
+  type Operator,
+  type ScalarType,
+  type Unary,
+} from '../ir/expr.js';
+export { Interpreter, type Register, type ScalarFunction, scalarFunction } from '../ir/interpreter.js';
+export * from '../ir/program.js';
+export {
+  arrayClass,
+  DTYPES,
+  type DType,
+  elementSize,
+  isFloating,
+  isHalf,
+  type StorageArray,
+  type StorageArrayClass,
+} from '../tensor/dtype.js';
+export { halfCodecs } from '../tensor/half.js';
+export {
+  broadcastStrides,
+  coalesce,
+  contiguousStrides,
+  isContiguous,
+  type Layout,
+  type LoopNest,
+  numel,
+  type Shape,
+  span,
+} from '../tensor/layout.js';
+export type * from './contract.js';
+export type * from './kernels.js';

@@ -1,0 +1,101 @@
+/** The gather and scatter primitives as ops. Each is the other's derivative. Callers validate the shapes. */
+import type { IndexFault } from '../backend/contract.js';
+import { defineOp, type Op } from '../backend/dispatch.js';
+import { DTypeError, IndexError } from '../errors.js';
+import { allocate } from '../tensor/allocate.js';
+import { checkTensor, type Tensor } from '../tensor/tensor.js';
+
+interface IndexAttrs {
+  readonly dim: number;
+  readonly fault: IndexFault;
+}
+
+/** Returns `index` if it is an int64 or int32 tensor. `name` is what the error calls it. */
+export function checkIndexTensor(caller: string, name: string, index: Tensor): Tensor {
+  const { dtype } = checkTensor(caller, name, index);
+  if (dtype === 'int64' || dtype === 'int32') return index;
+  throw new DTypeError(
+    `${caller}: ${name} must be int64 or int32, got ${dtype}. Make it with { dtype: 'int64' }, or call to('int64')`,
+  );
+}
+
+/**
+ * The usual error for a value outside `[0, bound)`. `locate` turns a position in the index that the backend saw into
+ * one in the tensor that the user gave.
+ */
+export function rangeFault(
+  caller: string,
+  name: string,
+  bound: number,
+  locate = (position: number) => position,
+): IndexFault {
+  return (value, position) =>
+    new IndexError(`${caller}: ${name} must be in [0, ${bound}), got ${value} at index ${locate(position)}`);
+}
+
+/** No index is valid in an empty dimension, and backends are never shown one. This lets them report the index. */
+function failOnAny(index: Tensor, fault: IndexFault): Tensor {
+  const source = index.newZeros([1]);
+  const [zeros] = gatherOp([source, index.flatten().narrow(0, 0, 1).abs().add(1)], {
+    dim: 0,
+    fault: (value, position) => fault(value - 1, position),
+  });
+  return zeros.view([]);
+}
+
+/** Reads `source` at `index`, whose shape may differ from it only in `dim`. Both have at least one dimension. */
+export const gatherOp: Op<readonly [source: Tensor, index: Tensor], IndexAttrs> = defineOp({
+  name: 'gather',
+  infer: ([source, index]) => [{ shape: index.shape, dtype: source.dtype }],
+  lower([source, index], { dim, fault }) {
+    const output = allocate('gather', source.storage.device, source.dtype, index.shape);
+    if (index.numel() === 0) return [output];
+    if (source.numel() === 0) return [output.copy_(failOnAny(index, fault))];
+    source.storage.device.submit({ kind: 'gather', source, dim, index, output, fault });
+    return [output];
+  },
+  derivative({ inputs, attrs, save }) {
+    const { shape } = inputs[0];
+    const index = save(inputs[1]);
+    return (grad) => scatterOp([grad.newZeros([]).expand(shape), index(), grad], { ...attrs, op: 'add' });
+  },
+});
+
+/** Scatters into `target` itself. It checks nothing, and is not recorded. */
+export function runScatter(
+  target: Tensor,
+  index: Tensor,
+  source: Tensor,
+  { op, dim, fault }: IndexAttrs & { op: 'set' | 'add' },
+): void {
+  if (index.numel() === 0) return;
+  if (target.numel() === 0) failOnAny(index, fault);
+  else if (op === 'add' && target.dtype === 'bool') {
+    const counts = target.to('int32');
+    runScatter(counts, index, source.to('int32'), { op, dim, fault });
+    target.copy_(counts);
+  } else target.storage.device.submit({ kind: 'scatter', op, target, dim, index, source, fault });
+}
+
+/** A copy of `target` with `source` set or added at `index`. The last two share a shape, as in {@link gatherOp}. */
+export const scatterOp: Op<
+  readonly [target: Tensor, index: Tensor, source: Tensor],
+  IndexAttrs & { op: 'set' | 'add' }
+> = defineOp({
+  name: 'scatter',
+  infer: ([{ shape, dtype }]) => [{ shape, dtype }],
+  lower([target, index, source], attrs) {
+    const output = target.clone();
+    runScatter(output, index, source, attrs);
+    return [output];
+  },
+  derivative({ inputs, attrs, needs, save }) {
+    const index = save(inputs[1]);
+    const overwritten = (grad: Tensor) => scatterOp([grad, index(), grad.newZeros([]).expand(index().shape)], attrs)[0];
+    return (grad) => [
+      needs[0] && attrs.op === 'set' ? overwritten(grad) : grad,
+      undefined,
+      needs[2] ? gatherOp([grad, index()], attrs)[0] : undefined,
+    ];
+  },
+});

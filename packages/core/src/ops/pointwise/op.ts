@@ -1,0 +1,277 @@
+/** Pointwise ops: how one record gives the out-of-place form, the in-place form and gradients of every order. */
+import { describe } from '../../arguments.js';
+import { Node } from '../../autograd/graph.js';
+import { isGradEnabled, withGradMode } from '../../autograd/mode.js';
+import { checkWritable, recordWrite } from '../../autograd/views.js';
+import { callerName } from '../../backend/dispatch.js';
+import { runMap } from '../../backend/map.js';
+import { ArgumentError, DTypeError, ShapeError } from '../../errors.js';
+import { differentiate } from '../../ir/derivative.js';
+import { computeType, Expr, linearize } from '../../ir/expr.js';
+import { buildProgram, type Program, type ScalarValue, scalarValue } from '../../ir/program.js';
+import { allocate } from '../../tensor/allocate.js';
+import { category, DTYPES, type DType, dtypeCode, isFloating, isHalf } from '../../tensor/dtype.js';
+import { halfCodecs } from '../../tensor/half.js';
+import { broadcastShapes, formatShape, type Shape, sameShape } from '../../tensor/layout.js';
+import { needsSnapshot } from '../../tensor/overlap.js';
+import { commonDType, type Operand } from '../../tensor/promotion.js';
+import { temporaries } from '../../tensor/scope.js';
+import { checkSameDevice, checkTensor, Tensor } from '../../tensor/tensor.js';
+
+/** A pointwise op, defined whole. */
+export interface PointwiseRecord {
+  /** The ATen name. */
+  readonly name: string;
+  /**
+   * What the op computes in, given the dtype that its operands promote to. `any` takes it as it is, and `float` turns
+   * integers and bools into float32. `number` refuses bool, `bits` refuses floats, and `onlyFloat` takes nothing else.
+   */
+  readonly takes: 'any' | 'float' | 'number' | 'bits' | 'onlyFloat';
+  /** Set if the result is bool whatever the operands are. */
+  readonly predicate?: boolean;
+  /** How many leading operands are bool tensors, which take no part in promotion. */
+  readonly masks?: number;
+  expression(...operands: Expr[]): Expr;
+  /**
+   * The gradient of each operand, in order. Without it they are derived from `expression`, so give it only to match
+   * PyTorch at a kink or to reuse the result. Backward saves just the values that it mentions.
+   */
+  derivative?(grad: Expr, result: Expr, ...operands: Expr[]): (Expr | undefined)[];
+}
+
+/** The gradient of one operand, as an op on the `reads` of `[...operands, grad, result]`. */
+interface Gradient {
+  readonly op: PointwiseOp;
+  readonly reads: readonly number[];
+}
+
+/** A validated call. */
+export interface Bound {
+  /** The dtype that the op computes in. */
+  readonly dtype: DType;
+  readonly shape: Shape;
+  readonly tensors: Tensor[];
+  readonly scalars: ScalarValue[];
+  /** Whether autograd has to record the call. */
+  readonly recorded: boolean;
+}
+
+const SCALAR_CODE = DTYPES.length;
+const KEY_BASE = DTYPES.length + 1;
+
+/** A callable pointwise op. */
+export class PointwiseOp {
+  readonly caller: string;
+  private readonly record: PointwiseRecord;
+  private readonly masks: number;
+  private readonly programs = new Map<number, Program>();
+  private readonly gradients: (Gradient | undefined)[] = [];
+
+  /** `caller` is the name that errors use. */
+  constructor(record: PointwiseRecord, caller = callerName(record.name)) {
+    this.record = record;
+    this.caller = caller;
+    this.masks = record.masks ?? 0;
+  }
+
+  /** Computes a new tensor. A `forced` dtype takes the place of promotion. */
+  apply(operands: readonly Operand[], forced?: DType): Tensor {
+    const bound = this.bind(this.caller, operands, forced);
+    const { dtype, tensors } = bound;
+    const result = allocate(
+      this.caller,
+      tensors[0].storage.device,
+      this.record.predicate ? 'bool' : dtype,
+      bound.shape,
+    );
+    runMap(this.program(operands, dtype, result.dtype), tensors, bound.scalars, [result]);
+    if (bound.recorded) this.attach(operands, dtype, result);
+    return result;
+  }
+
+  /** Writes the result to `target`, which need not be an operand. A `forced` dtype takes the place of promotion. */
+  applyTo(target: Tensor, operands: readonly Operand[], forced?: DType): Tensor {
+    const caller = `${this.caller}_`;
+    const bound = this.bind(caller, operands, forced, checkTensor(caller, 'the target', target));
+    const { dtype, tensors } = bound;
+    if (!sameShape(bound.shape, target.shape)) {
+      throw new ShapeError(
+        `${caller}: a result of shape ${formatShape(bound.shape)} does not fit a target of shape ${formatShape(target.shape)}`,
+      );
+    }
+    if (!this.record.predicate && category(dtype) > category(target.dtype)) {
+      throw new DTypeError(`${caller}: a ${dtype} result cannot be stored in a ${target.dtype} tensor`);
+    }
+    const recorded = bound.recorded || (isGradEnabled() && target.requiresGrad);
+    checkWritable(caller, target, recorded);
+    if (bound.recorded || tensors.some((input) => needsSnapshot(caller, target, input))) {
+      temporaries(() => this.writeThroughCopy(caller, target, operands, bound));
+    } else {
+      runMap(this.program(operands, dtype, target.dtype), tensors, bound.scalars, [target]);
+      if (recorded) recordWrite(caller, target, undefined);
+    }
+    target.storage.version++;
+    return target;
+  }
+
+  private writeThroughCopy(caller: string, target: Tensor, operands: readonly Operand[], bound: Bound): void {
+    for (const input of bound.tensors) needsSnapshot(caller, target, input);
+    const result = this.apply(operands, bound.dtype);
+    withGradMode(false, () => result.edge?.node.rescueFrom(target));
+    runMap(identity.program([result], target.dtype, target.dtype), [result], [], [target]);
+    if (bound.recorded || (isGradEnabled() && target.requiresGrad)) recordWrite(caller, target, result);
+  }
+
+  /** Validates the operands, and splits them into tensors and scalars. */
+  bind(caller: string, operands: readonly Operand[], forced?: DType, target?: Tensor): Bound {
+    const tensors: Tensor[] = [];
+    let shape = target?.shape;
+    let tracked = false;
+    for (let i = 0; i < operands.length; i++) {
+      const operand = operands[i];
+      if (i < this.masks) checkMask(caller, operand);
+      if (typeof operand === 'number' || typeof operand === 'boolean' || typeof operand === 'bigint') continue;
+      if (!(operand instanceof Tensor)) {
+        throw new ArgumentError(`${caller}: an operand must be a tensor or a number, got ${describe(operand)}`);
+      }
+      tensors.push(checkTensor(caller, 'an operand', operand));
+      checkSameDevice(caller, target ?? tensors[0], operand);
+      shape = shape ? broadcastShapes(caller, shape, operand.shape) : operand.shape;
+      tracked ||= operand.edge !== undefined;
+    }
+    if (!shape) throw new ArgumentError(`${caller}: expected a tensor, got ${operands.map(describe).join(' and ')}`);
+
+    const dtype = forced ?? this.computeDType(caller, commonDType(operands, this.masks));
+    const scalars: ScalarValue[] = [];
+    for (const operand of tensors.length < operands.length ? operands : []) {
+      if (operand instanceof Tensor) continue;
+      // A 16-bit float is compared with the nearest value that it can hold.
+      const codec = this.record.predicate && isHalf(dtype) ? halfCodecs[dtype] : undefined;
+      scalars.push(codec ? codec.decode(codec.encode(Number(operand))) : scalarValue(operand, computeType(dtype)));
+    }
+    const recorded = tracked && isGradEnabled() && isFloating(dtype) && !this.record.predicate;
+    return { dtype, shape, tensors, scalars, recorded };
+  }
+
+  private computeDType(caller: string, promoted: DType): DType {
+    const { takes } = this.record;
+    if (isFloating(promoted) ? takes !== 'bits' : takes === 'any' || takes === 'bits') return promoted;
+    if (takes === 'float') return 'float32';
+    if (takes === 'number' && promoted !== 'bool') return promoted;
+    const wanted = takes === 'bits' ? 'integer or bool' : takes === 'number' ? 'numeric' : 'floating-point';
+    throw new DTypeError(`${caller}: expected ${wanted} operands, got ${promoted}`);
+  }
+
+  /** The program for operands of these kinds and dtypes, which computes in `dtype` and stores `stored`. */
+  program(operands: readonly Operand[], dtype: DType, stored: DType): Program {
+    let key = dtypeCode(dtype) * KEY_BASE + dtypeCode(stored);
+    for (const operand of operands)
+      key = key * KEY_BASE + (operand instanceof Tensor ? dtypeCode(operand.dtype) : SCALAR_CODE);
+    let program = this.programs.get(key);
+    if (!program) {
+      program = this.build(operands, dtype, stored);
+      this.programs.set(key, program);
+    }
+    return program;
+  }
+
+  private build(operands: readonly Operand[], dtype: DType, stored: DType): Program {
+    const type = computeType(dtype);
+    const signature = {
+      inputs: operands.flatMap((operand) => (operand instanceof Tensor ? [operand.dtype] : [])),
+      scalars: operands.flatMap((operand) => (operand instanceof Tensor ? [] : [type])),
+      outputs: [stored],
+    };
+    return buildProgram(this.record.name, signature, (inputs, scalars) => {
+      const values = operands.map((operand) => (operand instanceof Tensor ? inputs : scalars).shift() as Expr);
+      return [this.record.expression(...values.map((value, i) => (i < this.masks ? value : value.cast(type))))];
+    });
+  }
+
+  /**
+   * Saves what the gradients of `operands` read, through `save`, and returns a function that computes them. The grad
+   * given to it has the shape of the result, and so do the gradients.
+   */
+  prepareBackward(
+    operands: readonly Operand[],
+    dtype: DType,
+    needs: readonly unknown[],
+    save: (tensor: Tensor) => () => Tensor,
+    result?: Tensor,
+  ): (grad: Tensor) => (Tensor | undefined)[] {
+    const count = operands.length;
+    const gradients = needs.map((need, i) => (need ? this.gradient(i, count) : undefined));
+    const saved: (Operand | (() => Tensor))[] = [];
+    for (const gradient of gradients) {
+      for (const position of gradient?.reads ?? []) {
+        const value = position < count ? operands[position] : (result as Tensor);
+        if (position !== count) saved[position] ??= value instanceof Tensor ? save(value) : value;
+      }
+    }
+    return backwardOf(gradients, saved, count, dtype);
+  }
+
+  private attach(operands: readonly Operand[], dtype: DType, result: Tensor): void {
+    const node = new Node(
+      this.caller,
+      operands.map((operand) => (operand instanceof Tensor ? operand : undefined)),
+    );
+    node.addOutput(result);
+    node.backward = this.prepareBackward(operands, dtype, node.inputs, (tensor) => node.save(tensor), result);
+  }
+
+  private gradient(operand: number, count: number): Gradient {
+    this.gradients[operand] ??= this.buildGradient(operand, count);
+    return this.gradients[operand];
+  }
+
+  private buildGradient(operand: number, count: number): Gradient {
+    const { name, expression, derivative } = this.record;
+    const formula = (values: Expr[]): Expr => {
+      const [operands, grad] = [values.slice(0, count), values[count]];
+      if (derivative) return derivative(grad, values[count + 1], ...operands)[operand] ?? grad.like(0);
+      return differentiate(expression(...operands), operands[operand], grad);
+    };
+    const placeholders = (like: Expr) =>
+      Array.from({ length: count + 2 }, (_, i) => new Expr('input', i < this.masks ? 'bool' : like.type));
+    const probe = placeholders(new Expr('input', 'float32'));
+    const body = formula(probe);
+    if (body === probe[count]) return { op: identity, reads: [count] };
+    const mentioned = linearize([body]);
+    const reads = probe.flatMap((value, i) => (i === count || mentioned.includes(value) ? [i] : []));
+    const op = new PointwiseOp({
+      name: `${name}_backward_${operand}`,
+      takes: 'onlyFloat',
+      masks: reads.filter((position) => position < this.masks).length,
+      expression: (...given) =>
+        formula(placeholders(given[reads.indexOf(count)]).map((unread, i) => given[reads.indexOf(i)] ?? unread)),
+    });
+    return { op, reads };
+  }
+}
+
+/** Stands apart so that the closure holds no tensor but the saved ones. */
+function backwardOf(
+  gradients: readonly (Gradient | undefined)[],
+  saved: readonly (Operand | (() => Tensor))[],
+  gradPosition: number,
+  dtype: DType,
+): (grad: Tensor) => (Tensor | undefined)[] {
+  return (grad) =>
+    gradients.map((gradient) => {
+      if (!gradient || gradient.op === identity) return gradient && grad;
+      const operands = gradient.reads.map((position) => {
+        const value = position === gradPosition ? grad : saved[position];
+        return typeof value === 'function' ? value() : value;
+      });
+      return gradient.op.apply(operands, dtype);
+    });
+}
+
+function checkMask(caller: string, mask: unknown): void {
+  const { dtype } = checkTensor(caller, 'the mask', mask);
+  if (dtype !== 'bool') throw new DTypeError(`${caller}: the mask must be bool, got ${dtype}`);
+}
+
+/** Copies, casts and fills. */
+export const identity = new PointwiseOp({ name: 'copy', takes: 'any', expression: (x) => x });

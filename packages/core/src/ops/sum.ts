@@ -1,0 +1,63 @@
+/** Sums and means. */
+import { defineOp } from '../backend/dispatch.js';
+import { DTypeError, ShapeError } from '../errors.js';
+import { checkDType, type DType, isFloating, isHalf } from '../tensor/dtype.js';
+import { broadcastsTo, checkShape, formatShape, numel, type Shape } from '../tensor/layout.js';
+import { temporaries } from '../tensor/scope.js';
+import { checkTensor, type Tensor } from '../tensor/tensor.js';
+import { type Dims, type ReduceOptions, reducedShape, resolveReduction, runReduce } from './reduce-op.js';
+
+const sumOp = defineOp<[Tensor], { dims: readonly number[]; shape: Shape }>({
+  name: 'sum',
+  infer: ([{ dtype }], { shape }) => [{ shape, dtype }],
+  lower: ([input], { dims, shape }) => [runReduce('sum', input, dims, shape)],
+  derivative({ inputs: [{ shape }], attrs }) {
+    return (grad) => [grad.reshape(reducedShape(shape, attrs.dims, true)).expand(shape)];
+  },
+});
+
+/** The sum over `dim`, or over everything. Integers and bools give int64 unless `dtype` says otherwise. */
+export function sum(
+  input: Tensor,
+  dim?: Dims | (ReduceOptions & { dtype?: DType }),
+  options?: ReduceOptions & { dtype?: DType },
+): Tensor {
+  const { dims, shape, given } = resolveReduction('sum', input, dim, options, ['keepdim', 'dtype']);
+  const dtype = checkDType('sum', given.dtype ?? (isFloating(input.dtype) ? input.dtype : 'int64'));
+  if (dtype === input.dtype && dtype !== 'bool') return sumOp([input], { dims, shape })[0];
+  return temporaries(() =>
+    sumOp([input.to(dtype).to(dtype === 'bool' ? 'int64' : dtype)], { dims, shape })[0].to(dtype),
+  );
+}
+
+/** The mean over `dim`, or over everything. The input, or `dtype` if given, must be floating-point. */
+export function mean(
+  input: Tensor,
+  dim?: Dims | (ReduceOptions & { dtype?: DType }),
+  options?: ReduceOptions & { dtype?: DType },
+): Tensor {
+  const { dims, shape, given } = resolveReduction('mean', input, dim, options, ['keepdim', 'dtype']);
+  const dtype = checkDType('mean', given.dtype ?? input.dtype);
+  if (!isFloating(dtype))
+    throw new DTypeError(`mean: expected a floating-point input, got ${dtype}. Pass { dtype: 'float32' }`);
+  const count = numel(dims.map((d) => input.shape[d] ?? 1));
+  // The sum of 16-bit floats can overflow where their mean does not.
+  return temporaries(() =>
+    sumOp([input.to(isHalf(dtype) ? 'float32' : dtype)], { dims, shape })[0]
+      .div(count)
+      .to(dtype),
+  );
+}
+
+/** Sums away the dims that broadcasting `shape` to the input's would add or stretch. */
+export function sumToSize(input: Tensor, shape: Shape): Tensor {
+  const sizes = checkShape('sumToSize', shape);
+  if (!broadcastsTo(sizes, checkTensor('sumToSize', 'the input', input).shape)) {
+    throw new ShapeError(`sumToSize: shape ${formatShape(sizes)} does not broadcast to ${formatShape(input.shape)}`);
+  }
+  const lead = input.ndim - sizes.length;
+  const dims = [...input.shape.keys()].filter((d) => sizes[d - lead] !== input.shape[d]);
+  if (dims.length === 0) return input;
+  if (isFloating(input.dtype)) return sumOp([input], { dims, shape: sizes })[0];
+  return temporaries(() => sum(input, dims).view(sizes));
+}

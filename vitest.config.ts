@@ -1,0 +1,19 @@
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+
+const source = (path: string) => fileURLToPath(new URL(`packages/${path}`, import.meta.url));
+
+export default defineConfig({
+  resolve: {
+    // Tests run on the sources. Those that start a process of their own use the built packages.
+    alias: [
+      { find: '@sconce/core/backend', replacement: source('core/src/backend/index.ts') },
+      { find: /^@sconce\/(core|backend-cpu|testkit)$/, replacement: source('$1/src/index.ts') },
+      { find: '#host', replacement: source('backend-cpu/src/threads/node.ts') },
+    ],
+  },
+  test: {
+    include: ['{packages,examples}/*/test/**/*.test.ts', '{bench,docs}/test/**/*.test.ts'],
+    testTimeout: 120_000,
+  },
+});
