@@ -1,13 +1,12 @@
 /**
- * How views and in-place writes appear in the graph.
+ * How views appear in the graph.
  *
  * Note [Writing through a view]: a write to a view is recorded on its base, as a node that splits the base's gradient
  * into the part that was overwritten and the rest. Every view of that base then finds its own history out of date, and
  * rebuilds it as a strided window on the base's new history.
  */
-import { AutogradError } from '../errors.js';
 import { allocate } from '../tensor/allocate.js';
-import { isExpanded, type Layout, numel, span } from '../tensor/layout.js';
+import { type Layout, numel, span } from '../tensor/layout.js';
 import { track } from '../tensor/scope.js';
 import { Tensor } from '../tensor/tensor.js';
 import { type Edge, Node } from './graph.js';
@@ -30,10 +29,10 @@ export class ViewLink {
   /** Brings the history of `view` up to date with its base's. */
   refresh(view: Tensor): void {
     const { base } = this;
-    if (base.history === this.baseHistory) return;
-    this.baseHistory = base.history;
     if (base.storage !== view.storage) view.unlink();
-    else if (!base.history || !this.follows) view.setHistory(undefined);
+    if (!view.link || base.history === this.baseHistory) return;
+    this.baseHistory = base.history;
+    if (!base.history || !this.follows) view.setHistory(undefined);
     else {
       const node = new Node('asStrided', [base]);
       const [whole, window] = [layoutOf(base), layoutOf(view)];
@@ -48,11 +47,17 @@ export function layoutOf({ shape, strides, offset }: Layout): Layout {
   return { shape, strides, offset };
 }
 
+function linkedView(source: Tensor, { shape, strides, offset }: Layout): Tensor {
+  const view = track(new Tensor(source.storage, source.dtype, shape, strides, offset));
+  const { link } = source;
+  view.link = new ViewLink(link?.base ?? source, isGradEnabled() && (link?.follows ?? true));
+  return view;
+}
+
 /** A view of `source` with another layout. `derivative` turns the view's gradient into the source's. */
 export function makeView(name: string, source: Tensor, layout: Layout, derivative: (grad: Tensor) => Tensor): Tensor {
-  const view = track(new Tensor(source.storage, source.dtype, layout.shape, layout.strides, layout.offset));
-  const { edge, link } = source;
-  view.link = new ViewLink(link?.base ?? source, isGradEnabled() && (link?.follows ?? true));
+  const { edge } = source;
+  const view = linkedView(source, layout);
   if (edge && isGradEnabled()) {
     const node = new Node(name, [source]);
     node.backward = (grad) => [derivative(grad)];
@@ -61,8 +66,25 @@ export function makeView(name: string, source: Tensor, layout: Layout, derivativ
   return view;
 }
 
+/** Like {@link makeView}, for many views under one node, so that the source's gradient is built only once. */
+export function makeViews(
+  name: string,
+  source: Tensor,
+  layouts: readonly Layout[],
+  derivative: (grads: Tensor[]) => Tensor,
+): Tensor[] {
+  const { edge } = source;
+  const views = layouts.map((layout) => linkedView(source, layout));
+  if (edge && isGradEnabled() && views.length > 0) {
+    const node = new Node(name, [source]);
+    node.backward = (...grads) => [derivative(grads)];
+    for (const view of views) node.addOutput(view);
+  }
+  return views;
+}
+
 /** Zeros that stand for a whole storage, with a function that looks at them through any of `layouts`. */
-function mirrorStorage(like: Tensor, layouts: readonly Layout[]) {
+export function mirrorStorage(like: Tensor, layouts: readonly Layout[]) {
   const start = Math.min(...layouts.map((layout) => layout.offset));
   const length = Math.max(...layouts.map((layout) => layout.offset + span(layout))) - start;
   const flat = allocate('backward', like.storage.device, like.dtype, [length]).zero_();
@@ -93,42 +115,4 @@ function mayOverlap({ shape, strides }: Layout): boolean {
     reach += (size - 1) * stride;
   }
   return false;
-}
-
-/** Throws if `target` cannot be written in place. `recorded` tells whether autograd will record the write. */
-export function checkWritable(caller: string, target: Tensor, recorded: boolean): void {
-  if (isExpanded(target)) {
-    throw new AutogradError(`${caller}: several elements of the target share one memory location. clone() it first`);
-  }
-  const base = target.link?.base ?? target;
-  if (target.link?.follows === false && (recorded || (base.history && isGradEnabled()))) {
-    throw new AutogradError(
-      `${caller}: a view made inside noGrad cannot be modified outside it. Do both inside noGrad`,
-    );
-  }
-  if (recorded && base.history?.node.leaf) {
-    const what = base === target ? 'a leaf' : 'a view of a leaf';
-    throw new AutogradError(
-      `${caller}: ${what} that requires gradients cannot be modified in place. Do it inside noGrad`,
-    );
-  }
-}
-
-/** Records that the elements of `target` now come from `source`, or from constants. */
-export function recordWrite(caller: string, target: Tensor, source: Tensor | undefined): void {
-  const base = target.link?.base ?? target;
-  const node = new Node(caller, [base, source]);
-  const [needsBase, needsSource] = node.inputs;
-  if (base === target) node.backward = (grad) => [needsBase && grad.newZeros(grad.shape), grad];
-  else {
-    const [whole, window] = [layoutOf(base), layoutOf(target)];
-    node.backward = (grad) => {
-      const { through } = mirrorStorage(grad, [window, whole]);
-      through(whole).copy_(grad);
-      const written = needsSource && through(window).clone();
-      through(window).zero_();
-      return [through(whole), written];
-    };
-  }
-  node.addOutput(base);
 }

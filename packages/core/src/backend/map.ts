@@ -1,4 +1,5 @@
-import type { Program, ScalarValue } from '../ir/program.js';
+import { buildProgram, type Program, type ScalarValue } from '../ir/program.js';
+import { DTYPES, dtypeCode } from '../tensor/dtype.js';
 import { broadcastStrides, type Shape, sameShape } from '../tensor/layout.js';
 import type { Tensor } from '../tensor/tensor.js';
 import type { View } from './contract.js';
@@ -30,4 +31,13 @@ export function runMap(
     scalars,
     outputs,
   });
+}
+
+const copies: Program[] = [];
+
+/** Copies `source`, which broadcasts, to `target` and casts it. It checks and records nothing. */
+export function runCopy(source: Tensor, target: Tensor): void {
+  const key = dtypeCode(source.dtype) * DTYPES.length + dtypeCode(target.dtype);
+  copies[key] ??= buildProgram('copy', { inputs: [source.dtype], scalars: [], outputs: [target.dtype] }, (x) => x);
+  runMap(copies[key], [source], [], [target]);
 }

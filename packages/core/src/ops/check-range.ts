@@ -15,3 +15,8 @@ export function checkRange(values: Tensor, bound: number, fault: IndexFault): Te
     return gathered.view(values.shape).add(values);
   });
 }
+
+/** Checks that no element of a bool tensor is true, as {@link checkRange} does. It returns int32 zeros to go on with. */
+export function checkNone(flags: Tensor, fault: (position: number) => Error): Tensor {
+  return temporaries(() => checkRange(flags.to('int32'), 1, (_value, position) => fault(position)));
+}

@@ -1,13 +1,12 @@
 /** Functions that make tensors from data or from a rule. */
 import { checkInteger, checkNumber } from '../arguments.js';
 import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
-import { elementIndex } from '../ir/expr.js';
 import { type DType, isFloating, type Scalar, scalarDType } from '../tensor/dtype.js';
 import { encodeValues, flattenData, type TensorData } from '../tensor/host.js';
 import { checkShape, formatShape, numel, type Shape } from '../tensor/layout.js';
 import { Tensor } from '../tensor/tensor.js';
 import { make, place, TENSOR_OPTIONS, type TensorOptions } from './factory.js';
-import { PointwiseOp } from './pointwise/op.js';
+import { fillRamp } from './positions.js';
 import { checkFits } from './scalars.js';
 
 /** Makes a tensor of one value. What the options leave open comes from `fallback`. */
@@ -95,12 +94,6 @@ export function fullLike(input: Tensor, value: Scalar, options?: TensorOptions):
   return filled('fullLike', input?.shape, value, options, input);
 }
 
-const RAMP = new PointwiseOp({
-  name: 'arange',
-  takes: 'any',
-  expression: (start, step) => start.add(elementIndex().cast(start.type).mul(step)),
-});
-
 /** Floats are rounded once from double precision, as in PyTorch, so that a ramp through 0 hits it. */
 function ramp(
   caller: string,
@@ -135,7 +128,7 @@ export function arange(...args: (number | (TensorOptions & { step?: number }) | 
   const placement = place('arange', options, whole ? 'int64' : 'float32');
   if (placement.dtype === 'bool') throw new DTypeError('arange: the dtype cannot be bool');
   if (!whole) return ramp('arange', count, options, 'float32', (i) => start + i * step);
-  return make('arange', [count], placement, (blank) => RAMP.applyTo(blank, [start, step], 'int64'));
+  return make('arange', [count], placement, (blank) => fillRamp(blank, start, step));
 }
 
 /** `steps` evenly spaced values from `start` to `end`, both included. */

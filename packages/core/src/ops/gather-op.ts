@@ -1,11 +1,15 @@
 /** The gather and scatter primitives as ops. Each is the other's derivative. Callers validate the shapes. */
+import { assign, checkWritable } from '../autograd/writes.js';
 import type { IndexFault } from '../backend/contract.js';
-import { defineOp, type Op } from '../backend/dispatch.js';
+import { defineOp, needsRecording, type Op } from '../backend/dispatch.js';
 import { DTypeError, IndexError } from '../errors.js';
 import { allocate } from '../tensor/allocate.js';
+import { numel, type Shape } from '../tensor/layout.js';
+import { temporaries } from '../tensor/scope.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
 
-interface IndexAttrs {
+/** The dim that an index selects along, and the error for one that is out of range. */
+export interface IndexAttrs {
   readonly dim: number;
   readonly fault: IndexFault;
 }
@@ -36,9 +40,10 @@ export function rangeFault(
 /** No index is valid in an empty dimension, and backends are never shown one. This lets them report the index. */
 function failOnAny(index: Tensor, fault: IndexFault): Tensor {
   const source = index.newZeros([1]);
-  const [zeros] = gatherOp([source, index.flatten().narrow(0, 0, 1).abs().add(1)], {
+  const first = index.asStrided([1], [1]);
+  const [zeros] = gatherOp([source, first.add(first.ge(0))], {
     dim: 0,
-    fault: (value, position) => fault(value - 1, position),
+    fault: (value, position) => fault(value < 0 ? value : value - 1, position),
   });
   return zeros.view([]);
 }
@@ -99,3 +104,34 @@ export const scatterOp: Op<
     ];
   },
 });
+
+/** {@link scatterOp} in place. Where autograd does not record it, it touches only the indexed elements. */
+export function scatterInto(
+  caller: string,
+  target: Tensor,
+  index: Tensor,
+  source: Tensor,
+  attrs: IndexAttrs & { op: 'set' | 'add' },
+): void {
+  const recorded = needsRecording([target, source]);
+  checkWritable(caller, target, recorded);
+  temporaries(() => {
+    if (recorded) assign(caller, target, scatterOp([target, index, source], attrs)[0]);
+    else {
+      const apart = (operand: Tensor) => (operand.storage === target.storage ? operand.clone() : operand);
+      runScatter(target, apart(index), apart(source), attrs);
+      target.storage.version++;
+    }
+  });
+}
+
+/** A vector of indices along `dim`, repeated over the other dims of `shape` with stride 0. Backends copy whole rows for it. */
+export function spreadIndex(index: Tensor, shape: Shape, dim: number): Tensor {
+  const strides = shape.map((_, d) => (d === dim ? (index.strides[0] ?? 1) : 0));
+  return index.asStrided(shape.with(dim, index.numel()), strides);
+}
+
+/** Turns a position in the result of {@link spreadIndex} into one in the vector. */
+export function spreadLocator({ shape }: Tensor, dim: number): (position: number) => number {
+  return (position) => Math.floor(position / numel(shape.slice(dim + 1))) % shape[dim];
+}

@@ -3,18 +3,34 @@ import { backward } from '../autograd/engine.js';
 import type { Operand } from '../tensor/promotion.js';
 import { Tensor } from '../tensor/tensor.js';
 import * as copy from './copy.js';
+import * as extrema from './extrema.js';
+import * as gather from './gather.js';
+import * as logic from './logic.js';
 import * as matmul from './matmul.js';
 import * as newLike from './new-like.js';
 import * as binary from './pointwise/binary.js';
 import { inPlaceForms } from './pointwise/forms.js';
 import * as unary from './pointwise/unary.js';
 import { where } from './pointwise/where.js';
+import * as prod from './prod.js';
+import * as sampling from './random/sampling.js';
 import { item, read, tolist } from './read.js';
+import * as rearrange from './rearrange.js';
 import * as softmax from './softmax.js';
+import * as sort from './sort.js';
+import * as statistics from './statistics.js';
 import * as sum from './sum.js';
 import * as views from './views.js';
 
-type Method<F> = F extends (self: Tensor, ...args: infer Args) => infer Result ? (...args: Args) => Result : never;
+/** `F` without its first parameter. It keeps up to two overloads; one signature matches as the same two. */
+type Method<F> = F extends {
+  (self: Tensor, ...args: infer First): infer FirstResult;
+  (self: Tensor, ...args: infer Second): infer SecondResult;
+}
+  ? [First, Second] extends [Second, First]
+    ? (...args: Second) => SecondResult
+    : { (...args: First): FirstResult; (...args: Second): SecondResult }
+  : never;
 type Methods<Family> = { [Name in keyof Family]: Method<Family[Name]> };
 type InPlaceMethods<Family> = { [Name in keyof Family as `${Name & string}_`]: Method<Family[Name]> };
 
@@ -27,9 +43,17 @@ declare module '../tensor/tensor.js' {
       Methods<typeof binary>,
       InPlaceMethods<typeof binary>,
       Methods<typeof copy>,
+      Methods<typeof extrema>,
+      Methods<typeof gather>,
+      Methods<typeof logic>,
       Methods<typeof matmul>,
       Methods<typeof newLike>,
+      Methods<typeof prod>,
+      Methods<typeof rearrange>,
+      Methods<typeof sampling>,
       Methods<typeof softmax>,
+      Methods<typeof sort>,
+      Methods<typeof statistics>,
       Methods<typeof sum>,
       Methods<typeof views>,
       Methods<Singles> {
@@ -38,7 +62,9 @@ declare module '../tensor/tensor.js' {
   }
 }
 
-function install(name: string, fn: (self: Tensor, ...args: unknown[]) => unknown): void {
+type Fn = (self: Tensor, ...args: unknown[]) => unknown;
+
+function install(name: string, fn: Fn): void {
   function method(this: Tensor, ...args: unknown[]) {
     return fn(this, ...args);
   }
@@ -53,9 +79,29 @@ const singles = {
   where: (self: Tensor, condition: Tensor, other: Operand) => where(condition, self, other),
 };
 
-for (const family of [unary, binary, copy, matmul, newLike, softmax, sum, views, singles]) {
+const families: object[] = [
+  unary,
+  binary,
+  copy,
+  extrema,
+  gather,
+  logic,
+  matmul,
+  newLike,
+  prod,
+  rearrange,
+  sampling,
+  softmax,
+  sort,
+  statistics,
+  sum,
+  views,
+  singles,
+];
+
+for (const family of families) {
   for (const [name, fn] of Object.entries(family)) {
     install(name, fn);
-    if (inPlaceForms.has(fn)) install(`${name}_`, inPlaceForms.get(fn) as never);
+    if (inPlaceForms.has(fn)) install(`${name}_`, inPlaceForms.get(fn) as Fn);
   }
 }

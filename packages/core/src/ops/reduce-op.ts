@@ -1,8 +1,11 @@
 /** What the reductions share: their arguments, and the reduce primitive on tensors. */
 import { checkBoolean, checkOptions, isPlainObject } from '../arguments.js';
 import type { ReduceOp } from '../backend/contract.js';
+import { ShapeError } from '../errors.js';
 import { allocate } from '../tensor/allocate.js';
-import { checkDims, contiguousStrides, type Shape } from '../tensor/layout.js';
+import { checkDType, type DType, isFloating } from '../tensor/dtype.js';
+import { checkDims, contiguousStrides, formatShape, type Shape } from '../tensor/layout.js';
+import { temporaries } from '../tensor/scope.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
 
 /** One dim or several. Negative ones count from the end. */
@@ -12,6 +15,18 @@ export type Dims = number | readonly number[];
 export interface ReduceOptions {
   /** Whether the reduced dims stay, with size 1. Defaults to false. */
   keepdim?: boolean;
+}
+
+/** Elements picked along a dim, and their int64 positions along it. */
+export interface ValuesAndIndices {
+  readonly values: Tensor;
+  readonly indices: Tensor;
+}
+
+/** The dims that a reduction removes, and the shape that it leaves. */
+export interface Reduced {
+  readonly dims: readonly number[];
+  readonly shape: Shape;
 }
 
 /** Resolves the arguments of a reduction. With no dim, or an empty list, it reduces every dim, as in PyTorch. */
@@ -33,6 +48,25 @@ export function resolveReduction<T extends ReduceOptions>(
 /** The shape left by reducing `dims`. With `keepdim` they stay, with size 1. */
 export function reducedShape(shape: Shape, dims: readonly number[], keepdim: boolean): Shape {
   return keepdim ? shape.map((size, d) => (dims.includes(d) ? 1 : size)) : shape.filter((_, d) => !dims.includes(d));
+}
+
+/** Throws if one of `dims` is empty, for reductions that have no value then. */
+export function checkNotEmpty(caller: string, { shape }: Tensor, dims: readonly number[]): void {
+  const empty = dims.find((d) => shape[d] === 0);
+  if (empty !== undefined)
+    throw new ShapeError(`${caller}: cannot reduce the empty dim ${empty} of shape ${formatShape(shape)}`);
+}
+
+/** Runs a sum or product in the `requested` dtype. By default floats keep theirs, and the others become int64. */
+export function accumulate(
+  caller: string,
+  input: Tensor,
+  requested: DType | undefined,
+  run: (values: Tensor) => Tensor,
+): Tensor {
+  const dtype = checkDType(caller, requested ?? (isFloating(input.dtype) ? input.dtype : 'int64'));
+  if (dtype === input.dtype && dtype !== 'bool') return run(input);
+  return temporaries(() => run(input.to(dtype).to(dtype === 'bool' ? 'int64' : dtype)).to(dtype));
 }
 
 /**

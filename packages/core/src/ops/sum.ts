@@ -1,13 +1,23 @@
 /** Sums and means. */
+import { checkOptions } from '../arguments.js';
 import { defineOp } from '../backend/dispatch.js';
 import { DTypeError, ShapeError } from '../errors.js';
 import { checkDType, type DType, isFloating, isHalf } from '../tensor/dtype.js';
-import { broadcastsTo, checkShape, formatShape, numel, type Shape } from '../tensor/layout.js';
+import { broadcastsTo, checkDim, checkShape, formatShape, numel, type Shape } from '../tensor/layout.js';
 import { temporaries } from '../tensor/scope.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
-import { type Dims, type ReduceOptions, reducedShape, resolveReduction, runReduce } from './reduce-op.js';
+import {
+  accumulate,
+  type Dims,
+  type Reduced,
+  type ReduceOptions,
+  reducedShape,
+  resolveReduction,
+  runReduce,
+} from './reduce-op.js';
+import { runScan } from './scan-op.js';
 
-const sumOp = defineOp<[Tensor], { dims: readonly number[]; shape: Shape }>({
+const sumOp = defineOp<[Tensor], Reduced>({
   name: 'sum',
   infer: ([{ dtype }], { shape }) => [{ shape, dtype }],
   lower: ([input], { dims, shape }) => [runReduce('sum', input, dims, shape)],
@@ -23,11 +33,23 @@ export function sum(
   options?: ReduceOptions & { dtype?: DType },
 ): Tensor {
   const { dims, shape, given } = resolveReduction('sum', input, dim, options, ['keepdim', 'dtype']);
-  const dtype = checkDType('sum', given.dtype ?? (isFloating(input.dtype) ? input.dtype : 'int64'));
-  if (dtype === input.dtype && dtype !== 'bool') return sumOp([input], { dims, shape })[0];
-  return temporaries(() =>
-    sumOp([input.to(dtype).to(dtype === 'bool' ? 'int64' : dtype)], { dims, shape })[0].to(dtype),
-  );
+  return accumulate('sum', input, given.dtype, (values) => sumOp([values], { dims, shape })[0]);
+}
+
+const cumsumOp = defineOp<[Tensor], number>({
+  name: 'cumsum',
+  infer: ([{ shape, dtype }]) => [{ shape, dtype }],
+  lower: ([input], dim) => [runScan('sum', input, dim)],
+  derivative:
+    ({ attrs: dim }) =>
+    (grad) => [cumsum(grad.flip(dim), dim).flip(dim)],
+});
+
+/** Running sums along `dim`. Integers and bools give int64 unless `dtype` says otherwise. */
+export function cumsum(input: Tensor, dim: number, options?: { dtype?: DType }): Tensor {
+  const d = checkDim('cumsum', dim, checkTensor('cumsum', 'the input', input).ndim);
+  const { dtype } = checkOptions('cumsum', options, ['dtype']);
+  return accumulate('cumsum', input, dtype, (values) => cumsumOp([values], d)[0]);
 }
 
 /** The mean over `dim`, or over everything. The input, or `dtype` if given, must be floating-point. */

@@ -18,14 +18,9 @@ import {
 } from '../tensor/layout.js';
 import { temporaries, track } from '../tensor/scope.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
+import { existingDim } from './dims.js';
 
 const rankOf = (caller: string, input: Tensor) => checkTensor(caller, 'the input', input).shape.length;
-
-/** Resolves a dim that has to exist, which rules out a 0-d tensor. */
-function existingDim(caller: string, input: Tensor, dim: number): number {
-  if (rankOf(caller, input) === 0) throw new ShapeError(`${caller}: the input must have at least one dimension`);
-  return checkDim(caller, dim, input.ndim);
-}
 
 function resolveShape(caller: string, input: Tensor, requested: Shape): Shape {
   const count = checkTensor(caller, 'the input', input).numel();

@@ -251,11 +251,21 @@ function checkGradient(owner: Tensor, gradient: Tensor): void {
   checkSameDevice('grad', owner, gradient);
 }
 
+let watcher: ((tensor: Tensor) => void) | undefined;
+
+/** Has `next` see every tensor that an op is given, until it is replaced. Returns the watcher that it replaces. */
+export function watchTensors(next: typeof watcher): typeof watcher {
+  const previous = watcher;
+  watcher = next;
+  return previous;
+}
+
 /** Returns `value` if it is a tensor that has not been freed. `name` is what the error calls the argument. */
 export function checkTensor(caller: string, name: string, value: unknown): Tensor {
   if (!(value instanceof Tensor))
     throw new ArgumentError(`${caller}: ${name} must be a tensor, got ${describe(value)}`);
   if (value.freed !== undefined) throw new FreedError(`${caller}: ${name} was freed ${value.freed}`);
+  watcher?.(value);
   return value;
 }
 

@@ -7,7 +7,7 @@ import { formatShape } from '../../tensor/layout.js';
 import { commonDType, type Operand } from '../../tensor/promotion.js';
 import { temporaries } from '../../tensor/scope.js';
 import { checkTensor, Tensor } from '../../tensor/tensor.js';
-import { checkRange } from '../check-range.js';
+import { checkNone } from '../check-range.js';
 import { checkFits } from '../scalars.js';
 import { binary, type Run, withInPlace } from './forms.js';
 import { PointwiseOp, type PointwiseRecord } from './op.js';
@@ -67,7 +67,7 @@ function divide(run: Run, division: PointwiseOp, input: Operand, other: Operand)
     return run(input, division, [input, other]);
   }
   return temporaries(() => {
-    const zeros = checkRange(other.eq(0).to('int32'), 1, fault);
+    const zeros = checkNone(other.eq(0), fault);
     return run(input, division, [input, other.add(zeros.to(other.dtype))]);
   });
 }

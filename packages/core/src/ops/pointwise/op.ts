@@ -2,7 +2,7 @@
 import { describe } from '../../arguments.js';
 import { Node } from '../../autograd/graph.js';
 import { isGradEnabled, withGradMode } from '../../autograd/mode.js';
-import { checkWritable, recordWrite } from '../../autograd/views.js';
+import { checkWritable, recordWrite } from '../../autograd/writes.js';
 import { callerName } from '../../backend/dispatch.js';
 import { runMap } from '../../backend/map.js';
 import { ArgumentError, DTypeError, ShapeError } from '../../errors.js';

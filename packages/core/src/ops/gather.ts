@@ -1,0 +1,190 @@
+/** Reading and writing along one dim, at the positions that an index tensor gives. */
+import { checkNumber, checkOptions } from '../arguments.js';
+import { DTypeError, ShapeError } from '../errors.js';
+import type { Scalar } from '../tensor/dtype.js';
+import { checkDim, formatShape, type Shape, sameShape } from '../tensor/layout.js';
+import { temporaries } from '../tensor/scope.js';
+import { checkSameDevice, checkTensor, Tensor } from '../tensor/tensor.js';
+import {
+  checkIndexTensor,
+  gatherOp,
+  rangeFault,
+  scatterInto,
+  scatterOp,
+  spreadIndex,
+  spreadLocator,
+} from './gather-op.js';
+import { checkFits } from './scalars.js';
+
+/** A 0-d tensor counts as a vector of one element here. */
+const lift = (tensor: Tensor) => (tensor.ndim === 0 ? tensor.view([1]) : tensor);
+const shaped = (tensor: Tensor, shape: Shape) => (sameShape(tensor.shape, shape) ? tensor : tensor.view(shape));
+
+function checkOperands(caller: string, input: Tensor, dim: number, index: Tensor): number {
+  checkSameDevice(caller, checkTensor(caller, 'the input', input), checkIndexTensor(caller, 'index', index));
+  return checkDim(caller, dim, input.ndim);
+}
+
+function checkSource(caller: string, input: Tensor, source: Tensor): Tensor {
+  checkSameDevice(caller, input, checkTensor(caller, 'the source', source));
+  if (source.dtype === input.dtype) return source;
+  throw new DTypeError(`${caller}: the source must be ${input.dtype} like the input, got ${source.dtype}`);
+}
+
+/** The leading part of `tensor` that is as large as `index` in every dim but `free`. */
+function cropTo(caller: string, name: string, tensor: Tensor, index: Tensor, free?: number): Tensor {
+  const { shape } = index;
+  const whole = lift(tensor);
+  if (whole.ndim !== shape.length || shape.some((size, d) => d !== free && size > whole.shape[d])) {
+    throw new ShapeError(
+      `${caller}: index must have as many dims as ${name} and be no larger${free === undefined ? '' : ` outside dim ${free}`}, ` +
+        `got shapes ${formatShape(shape)} and ${formatShape(tensor.shape)}`,
+    );
+  }
+  return shape.reduce(
+    (part, size, d) => (d === free || size === part.shape[d] ? part : part.narrow(d, 0, size)),
+    whole,
+  );
+}
+
+/** An index with no elements fits any tensor, as in PyTorch. */
+function liftIndex(index: Tensor, input: Tensor): Tensor {
+  return index.numel() === 0 ? index.view(Array(input.ndim || 1).fill(0)) : lift(index);
+}
+
+/**
+ * Picks elements along `dim`: for dim 0, `result[i][j] = input[index[i][j]][j]`. The result has the shape of `index`,
+ * which is no larger than the input in the other dims. An index outside `[0, size)` throws.
+ */
+export function gather(input: Tensor, dim: number, index: Tensor): Tensor {
+  const d = checkOperands('gather', input, dim, index);
+  return temporaries(() => {
+    const positions = liftIndex(index, input);
+    const source = cropTo('gather', 'the input', input, positions, d);
+    const [picked] = gatherOp([source, positions], { dim: d, fault: rangeFault('gather', 'index', source.shape[d]) });
+    return shaped(picked, index.shape);
+  });
+}
+
+/** A caller whose name ends in `_` writes to the input. */
+function scattered(
+  caller: string,
+  op: 'set' | 'add',
+  input: Tensor,
+  dim: number,
+  index: Tensor,
+  source: Tensor | Scalar,
+): Tensor {
+  const d = checkOperands(caller, input, dim, index);
+  return temporaries(() => {
+    const positions = liftIndex(index, input);
+    const values =
+      source instanceof Tensor || op === 'add'
+        ? checkSource(caller, input, source as Tensor)
+        : input.newFull([], checkFits(caller, source, input.dtype)).expand(positions.shape);
+    const part = cropTo(caller, 'the source', values, index.numel() === 0 ? liftIndex(index, values) : positions);
+    const attrs = { op, dim: d, fault: rangeFault(caller, 'index', input.shape[d] ?? 1) };
+    const region = cropTo(caller, 'the input', input, positions, d);
+    const operands = [positions, shaped(part, positions.shape)] as const;
+    const inPlace = caller.endsWith('_');
+    if (!inPlace && region === input) return scatterOp([input, ...operands], attrs)[0];
+    const result = inPlace ? input : input.clone();
+    scatterInto(caller, inPlace ? region : cropTo(caller, 'the input', result, positions, d), ...operands, attrs);
+    return result;
+  });
+}
+
+/**
+ * A copy with elements replaced along `dim`: for dim 0, `result[index[i][j]][j] = source[i][j]`. `source` is a number,
+ * or a tensor of the input's dtype that is at least as large as `index`. Where indices collide, any one of them wins.
+ */
+export function scatter(input: Tensor, dim: number, index: Tensor, source: Tensor | Scalar): Tensor {
+  return scattered('scatter', 'set', input, dim, index, source);
+}
+
+/** `scatter` in place. An index that is out of range throws, and leaves the tensor as it was. */
+export function scatter_(input: Tensor, dim: number, index: Tensor, source: Tensor | Scalar): Tensor {
+  return scattered('scatter_', 'set', input, dim, index, source);
+}
+
+/** Like `scatter`, but it adds the elements of `source`, and all that collide count. */
+export function scatterAdd(input: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+  return scattered('scatterAdd', 'add', input, dim, index, source);
+}
+
+/** `scatterAdd` in place. */
+export function scatterAdd_(input: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+  return scattered('scatterAdd_', 'add', input, dim, index, source);
+}
+
+/** The operands of a gather or scatter that moves whole slices of `input`. */
+function slicesAt(caller: string, input: Tensor, dim: number, index: Tensor) {
+  const d = checkOperands(caller, input, dim, index);
+  if (index.ndim > 1) throw new ShapeError(`${caller}: index must be a vector, got shape ${formatShape(index.shape)}`);
+  const whole = lift(input);
+  const positions = spreadIndex(index, whole.shape, d);
+  const fault = rangeFault(caller, 'index', whole.shape[d], spreadLocator(positions, d));
+  return { whole, positions, attrs: { dim: d, fault } };
+}
+
+/** The slices along `dim` that the vector `index` names, in its order. An index outside `[0, size)` throws. */
+export function indexSelect(input: Tensor, dim: number, index: Tensor): Tensor {
+  return temporaries(() => {
+    const { whole, positions, attrs } = slicesAt('indexSelect', input, dim, index);
+    if (input.ndim === 0 && index.numel() !== 1) {
+      throw new ShapeError(`indexSelect: a 0-d input takes exactly one index, got ${index.numel()}`);
+    }
+    const [picked] = gatherOp([whole, positions], attrs);
+    return input.ndim === 0 ? picked.view([]) : picked;
+  });
+}
+
+/** Options of `indexAdd`. */
+interface IndexAddOptions {
+  /** What `source` is multiplied by. Defaults to 1. */
+  alpha?: number;
+}
+
+function addSlices(
+  caller: string,
+  input: Tensor,
+  dim: number,
+  index: Tensor,
+  source: Tensor,
+  options: IndexAddOptions | undefined,
+): Tensor {
+  const alpha = checkNumber(caller, 'alpha', checkOptions(caller, options, ['alpha']).alpha ?? 1);
+  return temporaries(() => {
+    const { whole, positions, attrs } = slicesAt(caller, input, dim, index);
+    const slices = lift(checkSource(caller, input, source));
+    if (!sameShape(slices.shape, positions.shape)) {
+      throw new ShapeError(
+        `${caller}: the source must have shape ${formatShape(positions.shape)}, got ${formatShape(source.shape)}`,
+      );
+    }
+    if (!input.isFloatingPoint() && !Number.isInteger(alpha)) {
+      throw new DTypeError(`${caller}: alpha must be whole for ${input.dtype} operands, got ${alpha}`);
+    }
+    const values = alpha === 1 ? slices : slices.mul(alpha).to(input.dtype);
+    const adding = { ...attrs, op: 'add' } as const;
+    if (caller === 'indexAdd') return shaped(scatterOp([whole, positions, values], adding)[0], input.shape);
+    scatterInto(caller, whole, positions, values, adding);
+    return input;
+  });
+}
+
+/** A copy where slice `i` of `source` along `dim`, times `alpha`, is added to slice `index[i]`. */
+export function indexAdd(input: Tensor, dim: number, index: Tensor, source: Tensor, options?: IndexAddOptions): Tensor {
+  return addSlices('indexAdd', input, dim, index, source, options);
+}
+
+/** `indexAdd` in place. */
+export function indexAdd_(
+  input: Tensor,
+  dim: number,
+  index: Tensor,
+  source: Tensor,
+  options?: IndexAddOptions,
+): Tensor {
+  return addSlices('indexAdd_', input, dim, index, source, options);
+}
