@@ -28,6 +28,8 @@ export type { Destination } from './ops/destination.js';
 export * from './ops/extrema.js';
 export type { TensorOptions } from './ops/factory.js';
 export { gather, indexAdd, indexSelect, scatter, scatterAdd } from './ops/gather.js';
+export { type Index, type Slice, slice } from './ops/indexing/basic.js';
+export { maskedSelect, maskedSelectAsync, nonzero, nonzeroAsync } from './ops/indexing/get.js';
 export * from './ops/join.js';
 export * from './ops/logic.js';
 export * from './ops/matmul.js';

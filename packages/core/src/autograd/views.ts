@@ -40,6 +40,16 @@ export class ViewLink {
       node.addOutput(view);
     }
   }
+
+  /**
+   * Makes `view` a base if it is all that is left of a freed one. An op that ends by reshaping a temporary then gives a
+   * tensor like any other, which can be written to outside the `noGrad` that it was made in.
+   */
+  dissolveIfAlone(view: Tensor): void {
+    if (this.base.freed === undefined || this.base.historyUsers > 1 || !view.isContiguous()) return;
+    this.refresh(view);
+    view.unlink();
+  }
 }
 
 /** A copy of a tensor's layout that does not keep the tensor alive. */

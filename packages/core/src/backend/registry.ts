@@ -118,6 +118,11 @@ export function findDevice(caller: string, name?: string): Device {
   );
 }
 
+/** Whether new tensors go to `device`. */
+export function isDefaultDevice(device: Device): boolean {
+  return device === defaultDevice;
+}
+
 /** The name of the device that new tensors go to. Throws if no backend is in use. */
 export function getDefaultDevice(): string {
   return findDevice('getDefaultDevice').name;

@@ -1,10 +1,12 @@
 /** Installs the ops as Tensor methods: `f(x, ...args)` becomes `x.f(...args)`, and a pointwise one also `x.f_(...args)`. */
-import { backward } from '../autograd/engine.js';
+import * as engine from '../autograd/engine.js';
 import type { Operand } from '../tensor/promotion.js';
 import { Tensor } from '../tensor/tensor.js';
 import * as copy from './copy.js';
 import * as extrema from './extrema.js';
 import * as gather from './gather.js';
+import * as get from './indexing/get.js';
+import * as put from './indexing/put.js';
 import * as logic from './logic.js';
 import * as matmul from './matmul.js';
 import * as newLike from './new-like.js';
@@ -12,9 +14,10 @@ import * as binary from './pointwise/binary.js';
 import { inPlaceForms } from './pointwise/forms.js';
 import * as unary from './pointwise/unary.js';
 import { where } from './pointwise/where.js';
+import { printTensor } from './print.js';
 import * as prod from './prod.js';
 import * as sampling from './random/sampling.js';
-import { item, read, tolist } from './read.js';
+import * as reading from './read.js';
 import * as rearrange from './rearrange.js';
 import * as softmax from './softmax.js';
 import * as sort from './sort.js';
@@ -34,8 +37,6 @@ type Method<F> = F extends {
 type Methods<Family> = { [Name in keyof Family]: Method<Family[Name]> };
 type InPlaceMethods<Family> = { [Name in keyof Family as `${Name & string}_`]: Method<Family[Name]> };
 
-type Singles = { backward: typeof backward; item: typeof item; read: typeof read; tolist: typeof tolist };
-
 declare module '../tensor/tensor.js' {
   interface Tensor
     extends Methods<typeof unary>,
@@ -45,6 +46,8 @@ declare module '../tensor/tensor.js' {
       Methods<typeof copy>,
       Methods<typeof extrema>,
       Methods<typeof gather>,
+      Methods<typeof get>,
+      Methods<typeof put>,
       Methods<typeof logic>,
       Methods<typeof matmul>,
       Methods<typeof newLike>,
@@ -56,15 +59,18 @@ declare module '../tensor/tensor.js' {
       Methods<typeof statistics>,
       Methods<typeof sum>,
       Methods<typeof views>,
-      Methods<Singles> {
+      Methods<Pick<typeof reading, 'item' | 'read' | 'tolist'>>,
+      Methods<Pick<typeof engine, 'backward'>> {
     /** This tensor where the bool `condition` is true, and `other` elsewhere. */
     where(condition: Tensor, other: Operand): Tensor;
+    /** The tensor as PyTorch prints it. One that is freed, or cannot be read synchronously, is described instead. */
+    toString(): string;
   }
 }
 
 type Fn = (self: Tensor, ...args: unknown[]) => unknown;
 
-function install(name: string, fn: Fn): void {
+function install(name: string | symbol, fn: Fn): void {
   function method(this: Tensor, ...args: unknown[]) {
     return fn(this, ...args);
   }
@@ -72,10 +78,11 @@ function install(name: string, fn: Fn): void {
 }
 
 const singles = {
-  backward,
-  item,
-  read,
-  tolist,
+  backward: engine.backward,
+  item: reading.item,
+  read: reading.read,
+  tolist: reading.tolist,
+  toString: printTensor,
   where: (self: Tensor, condition: Tensor, other: Operand) => where(condition, self, other),
 };
 
@@ -85,6 +92,8 @@ const families: object[] = [
   copy,
   extrema,
   gather,
+  get,
+  put,
   logic,
   matmul,
   newLike,
@@ -98,6 +107,9 @@ const families: object[] = [
   views,
   singles,
 ];
+
+// Node, Deno and Bun call this for `console.log`.
+install(Symbol.for('nodejs.util.inspect.custom'), printTensor);
 
 for (const family of families) {
   for (const [name, fn] of Object.entries(family)) {

@@ -93,6 +93,7 @@ function close(frame: Frame, result: unknown): void {
     if (tensor.mark === mark) current?.add(tensor);
     else tensor.free(FREED_BY_SCOPE);
   }
+  if (result instanceof Tensor) result.link?.dissolveIfAlone(result);
 }
 
 function within<T>(isScope: boolean, fn: () => T): T {

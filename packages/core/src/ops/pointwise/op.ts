@@ -1,22 +1,22 @@
-/** Pointwise ops: how one record gives the out-of-place form, the in-place form and gradients of every order. */
+/** Pointwise ops: how one record gives the out-of-place form, the in-place form and a node of the graph. */
 import { describe } from '../../arguments.js';
 import { Node } from '../../autograd/graph.js';
 import { isGradEnabled, withGradMode } from '../../autograd/mode.js';
 import { checkWritable, recordWrite } from '../../autograd/writes.js';
-import { callerName } from '../../backend/dispatch.js';
-import { runMap } from '../../backend/map.js';
+import { callerName, needsRecording } from '../../backend/dispatch.js';
+import { runCopy, runMap } from '../../backend/map.js';
 import { ArgumentError, DTypeError, ShapeError } from '../../errors.js';
-import { differentiate } from '../../ir/derivative.js';
-import { computeType, Expr, linearize } from '../../ir/expr.js';
+import { computeType, type Expr } from '../../ir/expr.js';
 import { buildProgram, type Program, type ScalarValue, scalarValue } from '../../ir/program.js';
 import { allocate } from '../../tensor/allocate.js';
 import { category, DTYPES, type DType, dtypeCode, isFloating, isHalf } from '../../tensor/dtype.js';
-import { halfCodecs } from '../../tensor/half.js';
 import { broadcastShapes, formatShape, type Shape, sameShape } from '../../tensor/layout.js';
 import { needsSnapshot } from '../../tensor/overlap.js';
+import { nearestFloat } from '../../tensor/precision.js';
 import { commonDType, type Operand } from '../../tensor/promotion.js';
 import { temporaries } from '../../tensor/scope.js';
 import { checkSameDevice, checkTensor, Tensor } from '../../tensor/tensor.js';
+import { backwardOf, deriveGradient, type Gradient, saveOperands } from './gradients.js';
 
 /** A pointwise op, defined whole. */
 export interface PointwiseRecord {
@@ -37,12 +37,6 @@ export interface PointwiseRecord {
    * PyTorch at a kink or to reuse the result. Backward saves just the values that it mentions.
    */
   derivative?(grad: Expr, result: Expr, ...operands: Expr[]): (Expr | undefined)[];
-}
-
-/** The gradient of one operand, as an op on the `reads` of `[...operands, grad, result]`. */
-interface Gradient {
-  readonly op: PointwiseOp;
-  readonly reads: readonly number[];
 }
 
 /** A validated call. */
@@ -118,8 +112,11 @@ export class PointwiseOp {
     for (const input of bound.tensors) needsSnapshot(caller, target, input);
     const result = this.apply(operands, bound.dtype);
     withGradMode(false, () => result.edge?.node.rescueFrom(target));
-    runMap(identity.program([result], target.dtype, target.dtype), [result], [], [target]);
-    if (bound.recorded || (isGradEnabled() && target.requiresGrad)) recordWrite(caller, target, result);
+    runCopy(result, target);
+    // The result's node already leads to the target's old history, so a base can simply take it over.
+    if (result.edge && !target.link && result.dtype === target.dtype && operands.includes(target)) {
+      target.setHistory(result.edge);
+    } else if (needsRecording([target, result])) recordWrite(caller, target, result);
   }
 
   /** Validates the operands, and splits them into tensors and scalars. */
@@ -146,8 +143,8 @@ export class PointwiseOp {
     for (const operand of tensors.length < operands.length ? operands : []) {
       if (operand instanceof Tensor) continue;
       // A 16-bit float is compared with the nearest value that it can hold.
-      const codec = this.record.predicate && isHalf(dtype) ? halfCodecs[dtype] : undefined;
-      scalars.push(codec ? codec.decode(codec.encode(Number(operand))) : scalarValue(operand, computeType(dtype)));
+      const value = this.record.predicate && isHalf(dtype) ? nearestFloat(Number(operand), dtype) : operand;
+      scalars.push(scalarValue(value, computeType(dtype)));
     }
     const recorded = tracked && isGradEnabled() && isFloating(dtype) && !this.record.predicate;
     return { dtype, shape, tensors, scalars, recorded };
@@ -201,14 +198,7 @@ export class PointwiseOp {
   ): (grad: Tensor) => (Tensor | undefined)[] {
     const count = operands.length;
     const gradients = needs.map((need, i) => (need ? this.gradient(i, count) : undefined));
-    const saved: (Operand | (() => Tensor))[] = [];
-    for (const gradient of gradients) {
-      for (const position of gradient?.reads ?? []) {
-        const value = position < count ? operands[position] : (result as Tensor);
-        if (position !== count) saved[position] ??= value instanceof Tensor ? save(value) : value;
-      }
-    }
-    return backwardOf(gradients, saved, count, dtype);
+    return backwardOf(gradients, saveOperands(gradients, operands, result, save), count, dtype);
   }
 
   private attach(operands: readonly Operand[], dtype: DType, result: Tensor): void {
@@ -221,51 +211,9 @@ export class PointwiseOp {
   }
 
   private gradient(operand: number, count: number): Gradient {
-    this.gradients[operand] ??= this.buildGradient(operand, count);
+    this.gradients[operand] ??= deriveGradient(this.record, operand, count, (record) => new PointwiseOp(record));
     return this.gradients[operand];
   }
-
-  private buildGradient(operand: number, count: number): Gradient {
-    const { name, expression, derivative } = this.record;
-    const formula = (values: Expr[]): Expr => {
-      const [operands, grad] = [values.slice(0, count), values[count]];
-      if (derivative) return derivative(grad, values[count + 1], ...operands)[operand] ?? grad.like(0);
-      return differentiate(expression(...operands), operands[operand], grad);
-    };
-    const placeholders = (like: Expr) =>
-      Array.from({ length: count + 2 }, (_, i) => new Expr('input', i < this.masks ? 'bool' : like.type));
-    const probe = placeholders(new Expr('input', 'float32'));
-    const body = formula(probe);
-    if (body === probe[count]) return { op: identity, reads: [count] };
-    const mentioned = linearize([body]);
-    const reads = probe.flatMap((value, i) => (i === count || mentioned.includes(value) ? [i] : []));
-    const op = new PointwiseOp({
-      name: `${name}_backward_${operand}`,
-      takes: 'onlyFloat',
-      masks: reads.filter((position) => position < this.masks).length,
-      expression: (...given) =>
-        formula(placeholders(given[reads.indexOf(count)]).map((unread, i) => given[reads.indexOf(i)] ?? unread)),
-    });
-    return { op, reads };
-  }
-}
-
-/** Stands apart so that the closure holds no tensor but the saved ones. */
-function backwardOf(
-  gradients: readonly (Gradient | undefined)[],
-  saved: readonly (Operand | (() => Tensor))[],
-  gradPosition: number,
-  dtype: DType,
-): (grad: Tensor) => (Tensor | undefined)[] {
-  return (grad) =>
-    gradients.map((gradient) => {
-      if (!gradient || gradient.op === identity) return gradient && grad;
-      const operands = gradient.reads.map((position) => {
-        const value = position === gradPosition ? grad : saved[position];
-        return typeof value === 'function' ? value() : value;
-      });
-      return gradient.op.apply(operands, dtype);
-    });
 }
 
 function checkMask(caller: string, mask: unknown): void {
