@@ -1,0 +1,2 @@
+// Written by generator/generate.py from PyTorch 2.13.0.
+export declare const files: readonly string[];

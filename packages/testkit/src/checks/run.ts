@@ -1,0 +1,218 @@
+/** Runs a case on the default device. Every run also checks for changed inputs, host reads and leaks. */
+import * as torch from '@sconce/core';
+import { type nn, Tensor } from '@sconce/core';
+import { type DType, numel, type Shape } from '@sconce/core/backend';
+import { type Case, type Elements, needsGradient } from '../case/case.js';
+import { inputName, mapLeaves, type Program, Ref } from '../case/program.js';
+import { weight } from '../case/random.js';
+import type { Values } from '../expected.js';
+import { positions } from '../minimal/memory.js';
+import { compare, demand } from './compare.js';
+import { type LayoutName, type Placed, place } from './layouts.js';
+import type { Ledger } from './watch.js';
+
+/** How one run differs from the plain one. */
+export interface Setup {
+  /** The layout of each input in turn, and then of each output's gradient. They repeat. */
+  readonly layouts?: readonly LayoutName[];
+  /** With 0 no input requires a gradient. The default is 1, and 2 needs `directions`. */
+  readonly order?: 0 | 1 | 2;
+  /** By input, what its gradient is multiplied by before the second backward pass. */
+  readonly directions?: readonly (Float64Array | undefined)[];
+  readonly scoped?: boolean;
+  readonly program?: Program;
+  /** Set if the program writes to the elements of its first input. */
+  readonly writesFirst?: boolean;
+  /** Gives the module to call in place of the case's own, which has its state. `build` makes a fresh one. */
+  adapt?(module: nn.Module, build: () => nn.Module): nn.Module;
+}
+
+/** What a run computed. */
+export interface Outcome {
+  readonly outputs: readonly Values[];
+  /** The positions of the outputs that require gradients. */
+  readonly tracked: readonly number[];
+  /** By input. */
+  readonly gradients: readonly (Values | undefined)[];
+  /** The second pass's gradients: by input, and then by the gradient of each tracked output. */
+  readonly second: readonly (Values | undefined)[];
+}
+
+type Output = Tensor | Values;
+type Members = Record<string, unknown>;
+
+/** Tensors in order. A plain number, or an array of them, counts as a float64 tensor. */
+function flatten(value: unknown): Output[] {
+  if (value instanceof Tensor) return [value];
+  if (typeof value !== 'object') return [{ dtype: 'float64', shape: [], data: [Number(value)] }];
+  const items = Object.values(value as object);
+  if (items.some((item) => typeof item !== 'number')) return items.flatMap(flatten);
+  return [{ dtype: 'float64', shape: [items.length], data: items }];
+}
+
+/** Disposes of every tensor that can be reached from `value`. */
+function disposeAll(value: unknown, seen = new Set<unknown>()): void {
+  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value) || seen.has(value)) return;
+  seen.add(value);
+  if (value instanceof Tensor) {
+    value.grad?.dispose();
+    value.dispose();
+  } else {
+    for (const item of value instanceof Map || value instanceof Set ? value.values() : Object.values(value))
+      disposeAll(item, seen);
+  }
+}
+
+class Run {
+  /** All that the library has handed over, and so does not have to free. */
+  readonly owned: unknown[] = [];
+  readonly inputs: Placed[];
+  /** What gradients are taken with respect to: an input, or the parameter that was loaded from it. */
+  private readonly leaves: Tensor[];
+  private readonly given: Case;
+  private readonly setup: Setup;
+  private placed = 0;
+
+  constructor(given: Case, elements: readonly Elements[], setup: Setup) {
+    this.given = given;
+    this.setup = setup;
+    this.inputs = given.inputs.map(({ dtype, shape }, i) => this.place(elements[i], dtype, shape));
+    this.leaves = this.inputs.map(({ view }, i) => view.requiresGrad_(this.wants(i)));
+  }
+
+  private wants(position: number): boolean {
+    return this.setup.order !== 0 && needsGradient(this.given, position);
+  }
+
+  private own<T>(value: T): T {
+    this.owned.push(value);
+    return value;
+  }
+
+  private place(elements: Elements, dtype: DType, shape: Shape): Placed {
+    const { layouts = ['contiguous'] } = this.setup;
+    return this.own(place(elements, dtype, shape, layouts[this.placed++ % layouts.length]));
+  }
+
+  private load(build: () => nn.Module): nn.Module {
+    const state = Object.entries(this.given.module?.state ?? {});
+    const make = () => (state.length > 0 ? this.own(build()).to(this.given.dtype) : this.own(build()));
+    const original = make();
+    if (state.length > 0) original.loadStateDict(Object.fromEntries(state.map(([key, i]) => [key, this.leaves[i]])));
+    const module = this.own(this.setup.adapt?.(original, make) ?? original);
+    const parameters = new Map(module.namedParameters());
+    for (const [key, i] of state) this.leaves[i] = parameters.get(key)?.requiresGrad_(this.wants(i)) ?? this.leaves[i];
+    return module;
+  }
+
+  forward(): unknown {
+    const { calls, result } = this.setup.program ?? this.given.program;
+    const slots: unknown[] = [torch, ...this.leaves];
+    const follow = (slot: number, path: readonly string[]) =>
+      path.reduce((at, key) => (at as Members)[key], slots[slot]);
+    const resolve = (data: unknown) =>
+      mapLeaves(data, (leaf) => (leaf instanceof Ref ? follow(leaf.slot, leaf.path) : leaf));
+    for (const { kind, target, args } of calls) {
+      const owner = follow(target.slot, target.path.slice(0, -1)) as Members;
+      const key = target.path[target.path.length - 1];
+      const values = resolve(args) as unknown[];
+      const call = () => {
+        if (kind === 'set') return Reflect.set(owner, key, values[0]);
+        demand(typeof owner[key] === 'function', () => `there is no ${target.path.join('.')}`);
+        return kind === 'new'
+          ? Reflect.construct(owner[key] as never, values)
+          : Reflect.apply(owner[key] as never, owner, values);
+      };
+      slots.push(slots.length === this.given.module?.slot ? this.load(call as () => nn.Module) : this.own(call()));
+    }
+    return resolve(result);
+  }
+
+  /** Gives the gradient of each of `leaves` that requires one. */
+  private differentiate(roots: Tensor[], gradOutputs: Tensor[], leaves: Tensor[], createGraph: boolean) {
+    const asked = leaves.filter((leaf) => leaf.requiresGrad);
+    if (roots.length === 0 || asked.length === 0) return [];
+    const found = this.own(torch.autograd.grad(roots, asked, { gradOutputs, allowUnused: true, createGraph }));
+    return leaves.map((leaf) => found[asked.indexOf(leaf)]);
+  }
+
+  backward(result: unknown) {
+    const outputs = flatten(this.own(result));
+    const tracked = [...outputs.keys()].filter((i) => (outputs[i] as Tensor).requiresGrad);
+    const roots = tracked.map((i) => outputs[i] as Tensor);
+    const twice = this.setup.order === 2;
+    const seeds = roots.map(({ dtype, shape }, k) => {
+      const elements = new Float64Array(numel(shape)).map((_, i) => weight(i, k));
+      return this.place(elements, dtype, shape).view.requiresGrad_(twice);
+    });
+    const gradients = this.differentiate(roots, seeds, this.leaves, twice);
+    const again = twice ? gradients.flatMap((gradient, i) => (gradient?.requiresGrad ? [{ gradient, i }] : [])) : [];
+    const directions = again.map(
+      ({ gradient, i }) => this.place(this.setup.directions?.[i] as Float64Array, gradient.dtype, gradient.shape).view,
+    );
+    const differentiable = again.map(({ gradient }) => gradient);
+    return {
+      outputs,
+      tracked,
+      gradients,
+      second: this.differentiate(differentiable, directions, [...this.leaves, ...seeds], false),
+    };
+  }
+}
+
+const read = <T extends Output | undefined>(items: readonly T[]) =>
+  Promise.all(items.map((item) => (item instanceof Tensor ? item.read() : item))) as Promise<
+    (Values | Exclude<T, Tensor>)[]
+  >;
+
+function checkUnchanged(run: Run, before: readonly Values[], after: readonly Values[], writesFirst?: boolean): void {
+  after.forEach((actual, i) => {
+    const data = writesFirst && i === 0 ? Array.from(before[i].data) : undefined;
+    if (data) for (const position of positions(run.inputs[i].layout)) data[position] = actual.data[position];
+    compare(
+      `after the call, the storage of ${inputName(i)}`,
+      actual,
+      { ...before[i], data: data ?? before[i].data },
+      undefined,
+      true,
+    );
+  });
+}
+
+/** Runs a case and reads its results. It rejects with what the case threw, once the other checks have passed. */
+export async function runCase(
+  given: Case,
+  elements: readonly Elements[],
+  ledger: Ledger,
+  setup: Setup,
+): Promise<Outcome> {
+  ledger.reset();
+  torch.manualSeed(7);
+  const run = new Run(given, elements, setup);
+  const storages = run.inputs.map(({ storage }) => storage);
+  const before = await read(storages);
+
+  const compute = async (): Promise<Outcome> => {
+    ledger.reads = 0;
+    const { outputs, tracked, gradients, second } = setup.scoped
+      ? torch.scope(() => run.backward(run.forward()))
+      : run.backward(given.reads === 'async' ? await run.forward() : run.forward());
+    demand(given.reads || ledger.reads === 0, () => `the call read values on the host ${ledger.reads} times`);
+    return { outputs: await read(outputs), tracked, gradients: await read(gradients), second: await read(second) };
+  };
+  const outcome = compute();
+  const error = await outcome.then(
+    () => undefined,
+    (cause: unknown) => cause,
+  );
+  if (error === undefined || error instanceof torch.SconceError) {
+    // A deferred error belongs to what the call wrote, so the inputs stay readable.
+    if (error === undefined || !setup.writesFirst) checkUnchanged(run, before, await read(storages), setup.writesFirst);
+    disposeAll(run.owned);
+    demand(
+      ledger.held.size === 0,
+      () => `leaked ${[...ledger.held.values()].join(', and ')}${error ? ` on ${error}` : ''}`,
+    );
+  }
+  return outcome;
+}

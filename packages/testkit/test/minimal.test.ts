@@ -1,0 +1,3 @@
+import { describeBackend, minimalBackend } from '@sconce/testkit';
+
+describeBackend(minimalBackend);
