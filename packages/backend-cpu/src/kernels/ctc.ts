@@ -1,0 +1,120 @@
+/** CTC loss. A training call works out the gradient along with the loss, and backward only scales it. */
+import { type CtcLossAttrs, elementSize, type KernelContext, type Kernels } from '@sconce/core/backend';
+import type { CpuBuffer } from '../memory/arena.js';
+import { addressOf, blank, type CpuView, type Runtime, relayout, startOf } from '../runtime.js';
+import { ARRAYS_PER_FRAME, frameWidth, generateCtc, HEADER } from './ctc-kernel.js';
+import { checkIndex, floatsOf, readIndices } from './host.js';
+import { map, zeros } from './map.js';
+import { programFamily } from './programs.js';
+
+type Inputs = readonly [logProbs: CpuView, targets: CpuView, inputLengths: CpuView, targetLengths: CpuView];
+
+interface Context extends KernelContext {
+  /** The gradient of each sample's own loss. */
+  readonly gradient: CpuView;
+}
+
+const NANOSECONDS_PER_STATE = 2;
+
+// Padding frames stay 0 whatever the incoming gradient is.
+const scaled = programFamily('scale', 2, ([unit, grad]) => [unit.eq(0).select(0, unit.mul(grad))]);
+
+/** Checks the lengths and labels, and lays them out as the kernel reads them. */
+function describeSamples(
+  runtime: Runtime,
+  [logProbs, targets, inputLengths, targetLengths]: Inputs,
+  { faults }: CtcLossAttrs,
+) {
+  const [T, N, C] = logProbs.shape;
+  const S = targets.shape[targets.shape.length - 1];
+  const [frames, lengths, labels] = [inputLengths, targetLengths, targets].map((view) => readIndices(runtime, view));
+  let [total, longest, states] = [0, 0, 0];
+  for (let n = 0; n < N; n++) {
+    checkIndex(frames[n], T + 1, faults.inputLength, n);
+    checkIndex(lengths[n], S + 1, faults.targetLength, n);
+    total += lengths[n];
+    longest = Math.max(longest, Math.min(lengths[n], frames[n] + 1));
+    states += (frames[n] + 1) * (2 * lengths[n] + 8);
+  }
+  const concatenated = targets.shape.length === 1;
+  if (concatenated && total !== S) throw faults.totalLength(total, 0);
+
+  const width = frameWidth(longest);
+  const table = new Int32Array(N * (HEADER + width)).fill(-1);
+  for (let n = 0, first = 0; n < N; first += concatenated ? lengths[n] : S, n++) {
+    // One label more than there are frames already makes a target impossible to align.
+    const length = Math.min(lengths[n], frames[n] + 1);
+    const row = n * (HEADER + width);
+    table[row] = frames[n];
+    table[row + 1] = length;
+    for (let s = 0; s < lengths[n]; s++) {
+      checkIndex(labels[first + s], C, faults.label, first + s);
+      if (s < length) table[row + HEADER + 1 + s] = labels[first + s];
+    }
+  }
+  return { table, width, frames, states };
+}
+
+function solve(runtime: Runtime, inputs: Inputs, attrs: CtcLossAttrs, posteriors: boolean) {
+  const [logProbs] = inputs;
+  const dtype = logProbs.dtype as 'float32' | 'float64';
+  const [T, N, C] = logProbs.shape;
+  const size = elementSize(dtype);
+  const { table, width, frames, states } = describeSamples(runtime, inputs, attrs);
+  const samples = blank('int32', [table.length]);
+  runtime.arena.write(samples.buffer, table);
+  const bySample = N <= runtime.threads;
+  const workspace = blank(dtype, [bySample ? N : runtime.threads, (posteriors ? T + 3 : 2) * ARRAYS_PER_FRAME * width]);
+  const [totals, losses] = [blank(dtype, [N, 2]), blank(dtype, [N])];
+  const gradient = posteriors ? zeros(runtime, dtype, logProbs.shape) : undefined;
+
+  const kernel = runtime.kernel(generateCtc, dtype + posteriors, (params) => generateCtc(params, dtype, posteriors));
+  runtime.arena.hold([logProbs, samples, workspace, totals, losses, gradient ?? losses]);
+  const args = [
+    addressOf(logProbs),
+    ...logProbs.strides.map((stride) => stride * size),
+    attrs.blank,
+    addressOf(samples),
+    width,
+  ];
+  args.push(addressOf(workspace), workspace.shape[1] * size, Number(bySample), addressOf(totals));
+  args.push(gradient ? addressOf(gradient) : 0, N * C * size, C * size);
+  runtime.launch(kernel, args, N, states * NANOSECONDS_PER_STATE * (posteriors ? 2 : 1));
+
+  const data = floatsOf(runtime, logProbs);
+  for (let n = 0; n < N; n++) {
+    const at = startOf(totals) + 2 * n;
+    const loss = 0 - (Math.log(data[at]) + data[at + 1] * Math.LN2);
+    const dropped = loss === Infinity && attrs.zeroInfinity;
+    data[startOf(losses) + n] = dropped ? 0 : loss;
+    if (!gradient || Number.isFinite(loss)) continue;
+    for (let t = 0, row = startOf(gradient) + n * C; t < frames[n]; t++, row += N * C)
+      data.fill(dropped ? 0 : Number.NaN, row, row + C);
+  }
+  runtime.free(samples, workspace, totals);
+  return { losses, gradient };
+}
+
+const isSupported = ({ dtype }: CpuView) => dtype === 'float32' || dtype === 'float64';
+
+export function ctcKernels(runtime: Runtime): Kernels<CpuBuffer> {
+  return {
+    _ctc_loss(inputs, attrs, _outputs, training) {
+      if (!isSupported(inputs[0])) return undefined;
+      const { losses, gradient } = solve(runtime, inputs, attrs, training);
+      const context: Context | undefined = gradient && { gradient, release: () => runtime.free(gradient) };
+      return { outputs: [losses], context };
+    },
+
+    _ctc_loss_backward([grad], { context }, [{ dtype, shape }]) {
+      if (!context) return undefined;
+      const output = blank(dtype, shape);
+      map(runtime, scaled(dtype), [
+        (context as Context).gradient,
+        relayout(grad, shape, [0, grad.strides[0], 0]),
+        output,
+      ]);
+      return { outputs: [output] };
+    },
+  };
+}

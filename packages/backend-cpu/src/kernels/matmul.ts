@@ -1,0 +1,125 @@
+/** The `matmul` primitive and `addmm`: which kernel runs, and how the output is cut into tasks. */
+import {
+  broadcastStrides,
+  buildProgram,
+  coalesce,
+  type DType,
+  elementSize,
+  isHalf,
+  type Kernels,
+  numel,
+  type Program,
+} from '@sconce/core/backend';
+import { nestKey, pushNest } from '../codegen/nest.js';
+import { pushScalars } from '../codegen/render.js';
+import { spacingOf } from '../codegen/stream.js';
+import type { CpuBuffer } from '../memory/arena.js';
+import { addressOf, blank, type CpuView, type Runtime, relayout, SHARED_WORK } from '../runtime.js';
+import { map } from './map.js';
+import { DEPTH, generateMatmul, type Order, STRIP, WIDTH } from './matmul-kernel.js';
+import { programFamily, programId, type Stage } from './programs.js';
+import { reduce } from './reduce.js';
+
+/** A program to apply to the product, its first input, before it is stored. `inputs` have the shape of one matrix. */
+export interface Epilogue extends Stage {
+  readonly inputs: readonly CpuView[];
+}
+
+const NANOSECONDS_PER_STEP = 0.035;
+
+const product = programFamily('mul', 2, ([a, b]) => [a.mul(b)]);
+const plusBias = programFamily('add', 2, ([sum, bias]) => [sum.add(bias)]);
+const narrowings: Partial<Record<DType, Program>> = {};
+
+const orderOf = (lineStride: number, depthStride: number): Order =>
+  lineStride === 1 ? 'lines' : depthStride === 1 ? 'depth' : 'neither';
+const roundUp = (value: number, unit: number) => Math.ceil(value / unit) * unit;
+
+/** Blocks as large as can be, since each packs its own operands, but enough of them to share evenly between threads. */
+function cut(m: number, n: number, batches: number, wanted: number, threads: number): [rows: number, columns: number] {
+  let [down, across] = [1, Math.ceil(n / WIDTH)];
+  for (;;) {
+    const tasks = batches * down * across;
+    const [rows, columns] = [m / down, n / across];
+    const even = tasks >= wanted && (wanted === 1 || tasks % threads === 0 || tasks >= 8 * threads);
+    if (even || Math.max(rows, columns) <= STRIP) return [roundUp(rows, 4), roundUp(columns, 8)];
+    if (rows >= columns) down++;
+    else across++;
+  }
+}
+
+function packed(runtime: Runtime, a: CpuView, b: CpuView, output: CpuView, epilogue?: Epilogue): void {
+  const rank = output.shape.length - 2;
+  const [m, n, k] = [output.shape[rank], output.shape[rank + 1], b.shape[rank]];
+  const batches = numel(output.shape) / (m * n);
+  const { dtype } = a;
+  const size = elementSize(dtype);
+  const extras = epilogue?.inputs ?? [];
+  const batch = coalesce(output.shape, [a.strides, b.strides, output.strides], 0, rank);
+  const orders = [
+    orderOf(a.strides[rank], a.strides[rank + 1]),
+    orderOf(b.strides[rank + 1], b.strides[rank]),
+  ] as const;
+  const spacings = extras.map((extra) => spacingOf(extra.strides[1]));
+  const key = `${dtype}${orders[0]}${orders[1]}${nestKey(batch)},${programId(epilogue?.program)},${spacings.join('')}`;
+  const variant = { dtype, stored: output.dtype, orders, batch, epilogue: epilogue?.program, spacings };
+  const kernel = runtime.kernel(generateMatmul, key, (params) => generateMatmul(params, variant));
+
+  const work = batches * (roundUp(m, 4) * roundUp(n, 8) * (k + 8) * NANOSECONDS_PER_STEP * (size === 8 ? 2 : 1) + 100);
+  const { threads } = runtime;
+  const wanted =
+    work < SHARED_WORK
+      ? 1
+      : Math.max(Math.min(threads, Math.floor((2 * work) / SHARED_WORK)), Math.min(work / 1e6, 4 * threads));
+  const [rows, columns] = cut(m, n, batches, wanted, threads);
+  const [down, across] = [Math.ceil(m / rows), Math.ceil(n / columns)];
+  const slab = roundUp(k / Math.ceil(k / DEPTH), 4);
+
+  runtime.arena.hold([a, b, output, ...extras]);
+  const args = [addressOf(a), addressOf(b), addressOf(output), m, n, k, rows, columns, down, across, slab];
+  args.push(a.strides[rank] * size, a.strides[rank + 1] * size, b.strides[rank + 1] * size, b.strides[rank] * size);
+  pushNest(args, batch);
+  for (const extra of extras)
+    args.push(addressOf(extra), ...extra.strides.map((stride) => stride * elementSize(extra.dtype)));
+  pushScalars(args, epilogue?.scalars ?? []);
+  runtime.launch(kernel, args, batches * down * across, work);
+}
+
+/** With one row or column, each element of the other factor is used once, so packing it would only cost time. */
+function unpacked(runtime: Runtime, a: CpuView, b: CpuView, output: CpuView): void {
+  const rank = output.shape.length - 2;
+  const shape = [...output.shape, b.shape[rank]];
+  const left = relayout(a, shape, a.strides.toSpliced(rank + 1, 0, 0));
+  const right = relayout(b, shape, b.strides.toSpliced(rank, 2, 0, b.strides[rank + 1], b.strides[rank]));
+  reduce(runtime, { op: 'sum', prologue: { program: product(a.dtype), scalars: [] } }, [left, right], output);
+}
+
+/** Multiplies `[...batch, m, k]` by `[...batch, k, n]` into a contiguous `output`. A 16-bit float takes no epilogue. */
+export function matmul(runtime: Runtime, a: CpuView, b: CpuView, output: CpuView, epilogue?: Epilogue): void {
+  const { dtype, shape } = output;
+  if (shape[shape.length - 1] === 1 || shape[shape.length - 2] === 1) {
+    unpacked(runtime, a, b, output);
+    if (!epilogue) return;
+    const extras = epilogue.inputs.map((extra) => relayout(extra, shape, broadcastStrides(extra, shape)));
+    map(runtime, epilogue.program, [output, ...extras, output], epilogue.scalars);
+  } else if (isHalf(dtype)) {
+    // Slabs add up in the output, which has to be wide enough for that.
+    const wide = blank('float32', shape);
+    packed(runtime, a, b, wide);
+    narrowings[dtype] ??= buildProgram('copy', { inputs: ['float32'], scalars: [], outputs: [dtype] }, ([x]) => [x]);
+    map(runtime, narrowings[dtype], [wide, output]);
+    runtime.free(wide);
+  } else packed(runtime, a, b, output, epilogue);
+}
+
+export function matmulKernels(runtime: Runtime): Kernels<CpuBuffer> {
+  return {
+    addmm([bias, a, b], _attrs, [{ dtype, shape }]) {
+      if (isHalf(dtype)) return undefined;
+      const output = blank(dtype, shape);
+      const inputs = [relayout(bias, shape, broadcastStrides(bias, shape))];
+      matmul(runtime, a, b, output, { program: plusBias(dtype), inputs, scalars: [] });
+      return { outputs: [output] };
+    },
+  };
+}
