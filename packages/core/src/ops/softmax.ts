@@ -1,1 +1,1 @@
-export {};
+export { logSoftmax, softmax } from './nn/softmax.js';

@@ -1,0 +1,21 @@
+/** What the ops of neural networks share about floating-point inputs. */
+import { DTypeError } from '../../errors.js';
+import { isFloating, isHalf } from '../../tensor/dtype.js';
+import { checkTensor, type Tensor } from '../../tensor/tensor.js';
+
+/** Returns `value` if it is a floating-point tensor. `name` is what the error calls it. */
+export function checkFloating(caller: string, name: string, value: Tensor): Tensor {
+  if (isFloating(checkTensor(caller, name, value).dtype)) return value;
+  throw new DTypeError(`${caller}: ${name} must be floating-point, got ${value.dtype}. Call to('float32')`);
+}
+
+/** Throws unless `value` has the dtype of `input`. */
+export function checkSameDType(caller: string, name: string, value: Tensor, input: Tensor): void {
+  if (value.dtype === input.dtype) return;
+  throw new DTypeError(`${caller}: ${name} must be ${input.dtype} like the input, got ${value.dtype}`);
+}
+
+/** A float32 copy of a 16-bit float tensor, and any other tensor itself. */
+export function widen(input: Tensor): Tensor {
+  return isHalf(input.dtype) ? input.to('float32') : input;
+}
