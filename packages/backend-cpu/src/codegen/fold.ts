@@ -1,4 +1,7 @@
-/** Running totals. Float sums are kept in float64, so their accuracy does not fall with their length. */
+/**
+ * Running totals. The accuracy of a float sum does not fall with its length: float32 adds up in float64, and float64
+ * carries its rounding error along.
+ */
 import type { ScalarType } from '@sconce/core/backend';
 import type { Value } from '../assembler/function.js';
 import { i32 } from '../assembler/instructions.js';
@@ -11,61 +14,77 @@ import { LANES, Vec } from './vec.js';
 /** `peak` is a float `max` that may pass over NaN, and is faster for it. */
 export type FoldOp = 'sum' | 'prod' | 'max' | 'min' | 'peak';
 
-/** Values that a fold combines at a time before it touches its total. */
+/** Values that a total combines at a time before it touches its state. */
 export const GROUP = 4;
 
-/** One way to combine values of one type. */
-export class Fold {
-  /** The type of the running total. */
-  readonly type: ScalarType;
-  private readonly op: FoldOp;
+/** The type that a total of `values` is kept in. */
+export function totalType(op: FoldOp, values: ScalarType): ScalarType {
+  if (values === 'float32' && (op === 'sum' || op === 'prod')) return 'float64';
+  return values === 'bool' ? 'int32' : values;
+}
 
+function neutral(op: FoldOp, type: ScalarType): Vec {
+  if (op === 'sum' || op === 'prod') return Vec.constant(type, op === 'sum' ? 0 : 1);
+  const highest = type === 'int64' ? 2n ** 63n - 1n : type === 'int32' ? 2n ** 31n - 1n : undefined;
+  if (op === 'min') return Vec.constant(type, highest ?? Infinity);
+  return Vec.constant(type, highest ? ~highest : -Infinity);
+}
+
+/** Four running totals, one in each lane. */
+export class Total {
+  /** Variables: the total, and for a float64 sum what rounding has taken from it. */
+  readonly state: readonly Vec[];
+  private readonly op: FoldOp;
+  private readonly empty: Vec;
+
+  /** Starts empty, here. */
   constructor(op: FoldOp, values: ScalarType) {
     this.op = op;
-    this.type = Fold.totalType(op, values);
+    this.empty = neutral(op, totalType(op, values));
+    this.state = Array.from({ length: op === 'sum' && values === 'float64' ? 2 : 1 }, () => this.empty.variable());
   }
 
-  static totalType(op: FoldOp, values: ScalarType): ScalarType {
-    if (values === 'float32' && (op === 'sum' || op === 'prod')) return 'float64';
-    return values === 'bool' ? 'int32' : values;
-  }
-
-  /** The value that changes nothing. */
-  neutral(type = this.type): Vec {
-    if (this.op === 'sum' || this.op === 'prod') return Vec.constant(type, this.op === 'sum' ? 0 : 1);
-    const highest = type === 'int64' ? 2n ** 63n - 1n : type === 'int32' ? 2n ** 31n - 1n : undefined;
-    if (this.op === 'min') return Vec.constant(type, highest ?? Infinity);
-    return Vec.constant(type, highest ? ~highest : -Infinity);
-  }
-
-  readonly combine = (a: Vec, b: Vec): Vec => {
+  private readonly combine = (a: Vec, b: Vec): Vec => {
     const { op } = this;
     return op === 'peak' ? a.atLeast(b) : binary(op === 'sum' ? 'add' : op === 'prod' ? 'mul' : op, a, b);
   };
 
-  /** `total` with one value, or a group of four, combined into it. Four floats are summed before they are widened. */
-  absorb(total: Vec, values: readonly Vec[]): Vec {
-    const [a, b, c, d] = this.op === 'sum' ? values : values.map((value) => cast(value, this.type));
-    return this.combine(total, cast(d ? this.combine(this.combine(a, b), this.combine(c, d)) : a, this.type));
+  /** Takes in one value, or a group of four. Four floats are summed before they are widened. */
+  absorb(values: readonly Vec[]): void {
+    const [total, lost] = this.state;
+    const [a, b, c, d] = this.op === 'sum' ? values : values.map((value) => cast(value, total.type));
+    const value = cast(d ? this.combine(this.combine(a, b), this.combine(c, d)) : a, total.type);
+    const next = this.combine(total, value);
+    if (lost) {
+      const taken = next.sub(total);
+      lost.set(lost.add(total.sub(next.sub(taken)).add(value.sub(taken))));
+    }
+    total.set(next);
   }
 
-  /** Adds a run of `count` elements to the lanes of the variable `total`. `load` gives elements `i + skip` and on. */
-  absorbRun(total: Vec, count: Value, load: (i: Value, lanes: Lanes, skip: number) => Vec): void {
+  /** Takes in a run of `count` elements. `load` gives elements `i + skip` and on. */
+  absorbRun(count: Value, load: (i: Value, lanes: Lanes, skip: number) => Vec): void {
     forGroups(
       count,
       GROUP * LANES,
-      (i) =>
-        total.set(
-          this.absorb(
-            total,
-            [0, 1, 2, 3].map((k) => load(i, undefined, k * LANES)),
-          ),
-        ),
+      (i) => this.absorb([0, 1, 2, 3].map((k) => load(i, undefined, k * LANES))),
       (first) =>
         forRange(first, count, LANES, (i) => {
           const lanes = least(i32.sub(count, i), LANES);
-          total.set(this.absorb(total, [laneMask(lanes).select(cast(load(i, lanes, 0), this.type), this.neutral())]));
+          this.absorb([laneMask(lanes).select(cast(load(i, lanes, 0), this.empty.type), this.empty)]);
         }),
     );
+  }
+
+  /** The total of each lane. */
+  get each(): Vec {
+    const [total, lost] = this.state;
+    // An infinite total has a NaN for its error.
+    return lost ? total.add(lost.eq(lost).select(lost, 0)) : total;
+  }
+
+  /** The total of all lanes, in every lane. */
+  get all(): Vec {
+    return this.each.across(this.combine);
   }
 }

@@ -1,9 +1,9 @@
 /** Vectorized elementary functions for float32 and float64, each within a few units in the last place. */
 import { scalarFunction } from '@sconce/core/backend';
-import { repeat, when } from '../assembler/function.js';
+import { when } from '../assembler/function.js';
 import { call } from '../assembler/instructions.js';
 import { cast } from './convert.js';
-import { fit, polynomial } from './polynomial.js';
+import { chebyshev, fit, polynomial } from './polynomial.js';
 import { Vec } from './vec.js';
 
 /** `ln2` is split in two, so that any exponent times the first part is exact. */
@@ -125,44 +125,33 @@ export function tanh(x: Vec): Vec {
   return copySign(grown.div(grown.add(2)), x);
 }
 
-/** The interpreter's series, summed until every lane has converged. */
-function erfBySeries(x: Vec): Vec {
-  const square = x.mul(x);
-  const [term, sum, n] = [x.variable(), x.variable(), x.like(1.5).variable()];
-  repeat(() => {
-    term.set(term.mul(square.div(n)));
-    sum.set(sum.add(term));
-    n.set(n.add(1));
-    return sum.mul(1e-17).lt(term).any();
-  });
-  return sum
-    .mul(exp(square.op('neg')))
-    .mul(2 / Math.sqrt(Math.PI))
-    .atMost(1);
+const exactErf = scalarFunction({ op: 'erf', type: 'float64' }, 'float64') as (x: number) => number;
+
+/** `erf(x) / x` as a polynomial in the square of `x`, for `x` up to 1. */
+function erfNear0(x: Vec): number[] {
+  if (x.type === 'float32') return fit((z) => exactErf(Math.sqrt(z)) / Math.sqrt(z), 0, 1, 7);
+  return series(18, (n) => (2 * (-1) ** n) / (Math.sqrt(Math.PI) * factorial(n) * (2 * n + 1)));
+}
+
+/** `1 - erf(x)` for `x` from 1 on, to the absolute accuracy that `erf` needs. */
+function erfComplement(x: Vec): Vec {
+  if (x.type === 'float64')
+    return x
+      .like(6)
+      .le(x)
+      .select(0, chebyshev(x, (t) => 1 - exactErf(t), 1, 6, 40).atLeast(0));
+  return expNonPositive(
+    polynomial(
+      x.atMost(4).sub(1),
+      fit((t) => Math.log(1 - exactErf(t + 1)), 0, 3, 9),
+    ),
+  );
 }
 
 export function erf(x: Vec): Vec {
   const size = x.op('abs');
-  if (x.type === 'float64')
-    return copySign(
-      size
-        .like(6)
-        .le(size)
-        .select(1, erfBySeries(size.atMost(6))),
-      x,
-    );
-  const exact = scalarFunction({ op: 'erf', type: 'float64' }, 'float64') as (x: number) => number;
-  const near = size.mul(
-    polynomial(
-      size.mul(size),
-      fit((z) => exact(Math.sqrt(z)) / Math.sqrt(z), 0, 1, 7),
-    ),
-  );
-  const logComplement = polynomial(
-    size.atMost(4).sub(1),
-    fit((t) => Math.log(1 - exact(t + 1)), 0, 3, 9),
-  );
-  return copySign(size.lt(1).select(near, x.like(1).sub(expNonPositive(logComplement))), x);
+  const near = size.mul(polynomial(size.mul(size), erfNear0(x)));
+  return copySign(size.lt(1).select(near, x.like(1).sub(erfComplement(size))), x);
 }
 
 /** Calls one of JS's functions on each lane, in double precision. */

@@ -55,6 +55,26 @@ function combiner(op: 'sum' | 'prod' | 'max' | 'min', { dtype }: ArrayView): (a:
   return dtype === 'int64' ? (a, b) => BigInt.asIntN(64, BigInt(fn(a, b))) as never : (a, b) => fn(a, b) | 0;
 }
 
+/** Carries the rounding error along, since float64 has no wider type to add up in. */
+function compensatedSum(
+  data: Float64Array,
+  from: number,
+  runs: readonly number[],
+  step: number,
+  length: number,
+): number {
+  let [total, lost] = [0, 0];
+  for (const run of runs) {
+    for (let i = 0; i < length; i++) {
+      const value = data[from + run + i * step];
+      const next = total + value;
+      lost += Math.abs(total) < Math.abs(value) ? total - (next - value) : value - (next - total);
+      total = next;
+    }
+  }
+  return Number.isFinite(total) ? total + lost : total;
+}
+
 export function reduce({ op, input, output }: ReduceStep<StorageArray>): void {
   const { load } = accessors(input);
   const { store } = accessors(output);
@@ -82,6 +102,10 @@ export function reduce({ op, input, output }: ReduceStep<StorageArray>): void {
   };
   forEachRun([input], collect, rank);
   forEachElement([input, output], rank, ([from, to]) => {
+    if (op === 'sum' && input.dtype === 'float64') {
+      store(to, compensatedSum(input.buffer as Float64Array, from, runs, step, length));
+      return;
+    }
     let total = op === 'sum' || op === 'prod' ? literal(op === 'sum' ? 0 : 1, input.dtype) : load(from);
     for (const run of runs) for (let i = 0; i < length; i++) total = combine(total, load(from + run + i * step));
     store(to, total);

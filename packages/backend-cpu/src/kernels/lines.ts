@@ -8,7 +8,7 @@ import { coalesce, computeType, elementSize, type LoopNest, numel } from '@sconc
 import { local, type Value } from '../assembler/function.js';
 import { i32 } from '../assembler/instructions.js';
 import { cast } from '../codegen/convert.js';
-import { Fold, type FoldOp } from '../codegen/fold.js';
+import { type FoldOp, Total } from '../codegen/fold.js';
 import type { Params } from '../codegen/kernel.js';
 import { advance, forRange, forVectors, type Lanes } from '../codegen/loops.js';
 import { Nest, nestKey, pushNest } from '../codegen/nest.js';
@@ -70,10 +70,9 @@ function generate(
       first: cursor(streams, i32.const(0), 0, i32.const(1)),
       each: (visit) => forVectors(length, (i, lanes) => visit(cursor(streams, i, i, lanes))),
       fold(op, visit) {
-        const fold = new Fold(op, type);
-        const total = fold.neutral().variable();
-        fold.absorbRun(total, length, (i, lanes, skip) => visit(cursor(streams, i, i, lanes, skip)));
-        return cast(total.across(fold.combine), type);
+        const total = new Total(op, type);
+        total.absorbRun(length, (i, lanes, skip) => visit(cursor(streams, i, i, lanes, skip)));
+        return cast(total.all, type);
       },
     };
   };
@@ -92,10 +91,9 @@ function generate(
       first: at(i32.const(0)),
       each,
       fold(op, visit) {
-        const fold = new Fold(op, type);
-        const total = fold.neutral().variable();
-        each((place) => total.set(fold.absorb(total, [visit(place)])));
-        return cast(total, type);
+        const total = new Total(op, type);
+        each((place) => total.absorb([visit(place)]));
+        return cast(total.each, type);
       },
     };
   };

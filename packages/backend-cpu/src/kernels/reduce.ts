@@ -8,7 +8,7 @@ import { coalesce, computeType, type DType, type LoopNest, numel, type Program }
 import { local, type Value } from '../assembler/function.js';
 import { i32 } from '../assembler/instructions.js';
 import { cast } from '../codegen/convert.js';
-import { Fold, type FoldOp, GROUP } from '../codegen/fold.js';
+import { type FoldOp, GROUP, Total, totalType } from '../codegen/fold.js';
 import type { Params } from '../codegen/kernel.js';
 import { forGroups, forRange, forVectors, type Lanes, least } from '../codegen/loops.js';
 import { Nest, nestKey, pushNest } from '../codegen/nest.js';
@@ -50,7 +50,7 @@ function generate(params: Params, { op, prologue, epilogue, stored, alongKept, .
   const kept = new Nest(params, example.kept, [...prologue.inputs, stored, 'uint8']);
   const reduced = new Nest(params, example.reduced, prologue.inputs);
   const [before, after] = [readScalars(params, prologue), readScalars(params, epilogue)];
-  const fold = new Fold(op, computeType(prologue.outputs[0]));
+  const type = computeType(prologue.outputs[0]);
 
   const value = (streams: readonly Stream[], i: Value, lanes: Lanes, skip = 0) =>
     render(prologue, { input: (k) => streams[k].load(i, lanes, skip), scalars: before })[0];
@@ -64,18 +64,25 @@ function generate(params: Params, { op, prologue, epilogue, stored, alongKept, .
 
   const byRows = (streams: Stream[], outputs: Value) =>
     forRange(0, outputs, 1, (j) => {
-      const total = fold.neutral().variable();
+      const total = new Total(op, type);
       const starts = streams.slice(0, count).map((stream) => local(stream.at(j)));
       forPart(starts, local(streams[count + 1].at(j)), (inputs, run) =>
-        fold.absorbRun(total, run, (i, lanes, skip) => value(inputs, i, lanes, skip)),
+        total.absorbRun(run, (i, lanes, skip) => value(inputs, i, lanes, skip)),
       );
-      streams[count].store(j, finish(total.across(fold.combine)), 1);
+      streams[count].store(j, finish(total.all), 1);
     });
 
   const byColumns = (streams: Stream[], outputs: Value) => {
-    const totals = new Stream(fold.type, scratchAddress(params));
+    const total = new Total(op, type);
+    const scratch = new Stream(totalType(op, type), scratchAddress(params));
+    const save = (j: Value) => {
+      for (const [k, part] of total.state.entries()) scratch.store(j, part, undefined, k * COLUMNS);
+    };
+    const restore = (j: Value) => {
+      for (const [k, part] of total.state.entries()) part.set(scratch.load(j, undefined, k * COLUMNS));
+    };
     const columns = streams.slice(0, count);
-    forVectors(outputs, (j) => totals.store(j, fold.neutral()));
+    forVectors(outputs, save);
     forPart(
       columns.map((stream) => stream.address),
       streams[count + 1].address,
@@ -84,15 +91,11 @@ function generate(params: Params, { op, prologue, epilogue, stored, alongKept, .
           const rows = Array.from({ length: group }, (_, r) =>
             columns.map((column, k) => column.from(inputs[k].at(i32.add(first, r)))),
           );
-          forVectors(outputs, (j, lanes) =>
-            totals.store(
-              j,
-              fold.absorb(
-                totals.load(j),
-                rows.map((row) => value(row, j, lanes)),
-              ),
-            ),
-          );
+          forVectors(outputs, (j, lanes) => {
+            restore(j);
+            total.absorb(rows.map((row) => value(row, j, lanes)));
+            save(j);
+          });
         };
         forGroups(
           run,
@@ -102,7 +105,10 @@ function generate(params: Params, { op, prologue, epilogue, stored, alongKept, .
         );
       },
     );
-    forVectors(outputs, (j, lanes) => streams[count].store(j, finish(totals.load(j)), lanes));
+    forVectors(outputs, (j, lanes) => {
+      restore(j);
+      streams[count].store(j, finish(total.each), lanes);
+    });
   };
 
   kept.forRuns(bases, params.begin, params.end, alongKept ? byColumns : byRows, COLUMNS);
@@ -134,7 +140,7 @@ export function reduce(
   const partLength = Math.max(Math.ceil(PART / (alongKept ? outputs : 1)), 64, Math.ceil(length / 64));
   const parts = outputs < (alongKept ? 2 * COLUMNS : 16) ? Math.ceil(length / partLength) : 1;
   const partials =
-    parts > 1 ? blank(Fold.totalType(op, computeType(prologue.outputs[0])), [parts, ...output.shape]) : undefined;
+    parts > 1 ? blank(totalType(op, computeType(prologue.outputs[0])), [parts, ...output.shape]) : undefined;
   const target = partials ?? output;
   kept.strides.push(kept.sizes.map(() => 0));
   if (partials) {

@@ -1,7 +1,7 @@
 /** Scans and arg-reductions, which go through a line in order. */
 import { computeType, type ReduceStep, type ScanStep } from '@sconce/core/backend';
 import { cast } from '../codegen/convert.js';
-import { Fold } from '../codegen/fold.js';
+import { Total } from '../codegen/fold.js';
 import { Vec } from '../codegen/vec.js';
 import type { CpuBuffer } from '../memory/arena.js';
 import { type Runtime, relayout } from '../runtime.js';
@@ -11,11 +11,10 @@ const scanKernel = (op: 'sum' | 'prod'): LineKernel => ({
   cost: 0.5,
   sequential: true,
   body(line, [{ dtype }]) {
-    const fold = new Fold(op, computeType(dtype));
-    const total = fold.neutral().variable();
+    const total = new Total(op, computeType(dtype));
     line.each((at) => {
-      total.set(fold.absorb(total, [at.load(0)]));
-      at.store(1, cast(total, computeType(dtype)));
+      total.absorb([at.load(0)]);
+      at.store(1, cast(total.each, computeType(dtype)));
     });
   },
 });
