@@ -60,6 +60,12 @@ export function checkOptions<T extends object>(
   return options;
 }
 
+/** Refuses arguments that Python would take at this place, since ignoring them would give a wrong result. */
+export function checkNoMore(caller: string, extra: readonly unknown[], advice: string): void {
+  if (extra[0] !== undefined)
+    throw new ArgumentError(`${caller}: unexpected argument ${describe(extra[0])}. ${advice}`);
+}
+
 /** Returns `value` if it is a whole number of at least `least`. */
 export function checkInteger(caller: string, name: string, value: unknown, least = -Infinity): number {
   if (Number.isSafeInteger(value) && (value as number) >= least) return value as number;

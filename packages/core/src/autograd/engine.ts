@@ -5,7 +5,7 @@ import { allocate } from '../tensor/allocate.js';
 import { formatShape, numel, sameShape } from '../tensor/layout.js';
 import { temporaries, track } from '../tensor/scope.js';
 import { checkSameDevice, checkTensor, Tensor } from '../tensor/tensor.js';
-import type { Edge, Node } from './graph.js';
+import { type Edge, hold, type Node } from './graph.js';
 import { isGradEnabled, withGradMode } from './mode.js';
 
 /** What happens to the graph during a backward pass. */
@@ -38,13 +38,6 @@ interface Task {
   readonly grads: (Tensor | undefined)[];
 }
 
-/** A handle on `tensor` and its history that outlives the current frame. */
-function hold(tensor: Tensor): Tensor {
-  const held = tensor.alias();
-  held.setHistory(tensor.edge);
-  return held;
-}
-
 /** Whether nothing else can see the storage of `tensor`, and it uses all of it. */
 function isExclusive(tensor: Tensor): boolean {
   return tensor.storage.owners === 1 && tensor.storage.length === numel(tensor.shape) && tensor.isContiguous();
@@ -64,8 +57,8 @@ function deliver(task: Task, edge: Edge, given: Tensor): void {
 function accumulate(leaf: Tensor, grad: Tensor): void {
   // Since the forward pass, the leaf may have been freed, frozen or moved.
   if (leaf.freed !== undefined || !leaf.requiresGrad) return;
-  const moved = grad.dtype !== leaf.dtype || grad.device !== leaf.device;
-  const own = moved ? grad.to({ dtype: leaf.dtype, device: leaf.device }) : grad;
+  const moved = grad.dtype !== leaf.dtype || grad.storage.device !== leaf.storage.device;
+  const own = moved ? grad.to(leaf) : grad;
   const sum = leaf.gradient?.freed === undefined ? leaf.gradient : undefined;
   if (!sum) leaf.replaceGradient(isExclusive(own) ? own : own.clone());
   else if (isGradEnabled()) leaf.replaceGradient(sum.add(own));
@@ -120,7 +113,7 @@ function runNode({ node, grads }: Task, tasks: Map<Node, Task>): void {
   const given = node.outputs.map(
     ({ device, dtype, shape }, i) => grads[i] ?? allocate('backward', device, dtype, shape).zero_(),
   );
-  const results = node.backward?.(...given) ?? [];
+  const results = node.backward?.(...given) ?? node.backwardOfMany?.(given) ?? [];
   for (let i = 0; i < node.inputs.length; i++) {
     const edge = node.inputs[i];
     const result = results[i];

@@ -57,6 +57,8 @@ export class Node {
   readonly inputs: readonly (Edge | undefined)[];
   readonly outputs: Edge[] = [];
   backward: Backward | undefined = undefined;
+  /** Takes the place of `backward` on a node that can have more outputs than a call can have arguments. */
+  backwardOfMany: ((grads: Tensor[]) => Tensor[]) | undefined = undefined;
   /** Set on the node that accumulates into this tensor's `grad`. */
   leaf: Tensor | undefined = undefined;
   context: KernelContext | undefined = undefined;
@@ -142,6 +144,13 @@ export class Node {
       for (const edge of node.inputs) if (edge && --edge.node.owners === 0) unowned.push(edge.node);
     }
   }
+}
+
+/** A handle on `tensor` and its history that no frame tracks, so its maker frees it. */
+export function hold(tensor: Tensor): Tensor {
+  const held = tensor.alias();
+  held.setHistory(tensor.edge);
+  return held;
 }
 
 /** The edge through which gradients reach the `grad` of `tensor`. */

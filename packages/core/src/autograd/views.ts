@@ -6,6 +6,7 @@
  * rebuilds it as a strided window on the base's new history.
  */
 import { allocate } from '../tensor/allocate.js';
+import { indexDType } from '../tensor/dtype.js';
 import { type Layout, numel, span } from '../tensor/layout.js';
 import { track } from '../tensor/scope.js';
 import { Tensor } from '../tensor/tensor.js';
@@ -87,7 +88,7 @@ export function makeViews(
   const views = layouts.map((layout) => linkedView(source, layout));
   if (edge && isGradEnabled() && views.length > 0) {
     const node = new Node(name, [source]);
-    node.backward = (...grads) => [derivative(grads)];
+    node.backwardOfMany = (grads) => [derivative(grads)];
     for (const view of views) node.addOutput(view);
   }
   return views;
@@ -106,7 +107,8 @@ export function mirrorStorage(like: Tensor, layouts: readonly Layout[]) {
 /** The gradient of a tensor laid out as `whole`, given that of any other `window` on its storage. */
 export function stridedGradient(grad: Tensor, window: Layout, whole: Layout): Tensor {
   const { flat, through } = mirrorStorage(grad, [window, whole]);
-  const positions = () => flat.newOnes(flat.shape, { dtype: 'int64' }).cumsum(0).sub_(1);
+  const dtype = indexDType(flat.numel());
+  const positions = () => flat.newOnes(flat.shape, { dtype }).cumsum(0, { dtype }).sub_(1);
   const addInto = (layout: Layout, values: Tensor) =>
     flat.scatterAdd(0, through(layout, positions()).flatten(), values.flatten());
   const summed = mayOverlap(window) ? addInto(window, grad) : flat;

@@ -13,15 +13,22 @@ const REGISTERS = {
   bool: Uint8Array,
 };
 
-/** Sums a series of positive terms, so nothing cancels. */
+/** Laplace's continued fraction, which converges for `x` of at least 1 within the terms taken. */
+function erfc(x: number): number {
+  let tail = x;
+  for (let n = Math.ceil(200 / (x * x)) + 10; n > 0; n--) tail = x + n / 2 / tail;
+  return Math.exp(-x * x) / (Math.sqrt(Math.PI) * tail);
+}
+
+/** Near 0 it sums a series whose terms have one sign, so nothing cancels. */
 function erf(x: number): number {
-  if (!(Math.abs(x) < 6)) return Math.sign(x);
+  if (!(Math.abs(x) < 1)) return Math.sign(x) * (Math.abs(x) < 6 ? 1 - erfc(Math.abs(x)) : 1);
   let sum = x;
   for (let n = 3, term = x; Math.abs(term) > Math.abs(sum) * 1e-17; n += 2) {
     term *= (2 * x * x) / n;
     sum += term;
   }
-  return Math.max(-1, Math.min(1, (2 / Math.sqrt(Math.PI)) * Math.exp(-x * x) * sum));
+  return (2 / Math.sqrt(Math.PI)) * Math.exp(-x * x) * sum;
 }
 
 function roundToEven(x: number): number {

@@ -1,5 +1,7 @@
 /** Copies, casts, fills and moves between devices. */
-import { Node } from '../autograd/graph.js';
+import { checkNoMore } from '../arguments.js';
+import { hold, Node } from '../autograd/graph.js';
+import { isGradEnabled } from '../autograd/mode.js';
 import { needsRecording } from '../backend/dispatch.js';
 import type { Device } from '../backend/registry.js';
 import { ShapeError } from '../errors.js';
@@ -75,7 +77,8 @@ function convert(input: Tensor, dtype: DType, device: Device): Tensor {
  * The tensor in another dtype or on another device, or the tensor itself if nothing changes and `copy` is not set.
  * Leaving a device that cannot read synchronously takes `toAsync`.
  */
-export function to(input: Tensor, destination: Destination): Tensor {
+export function to(input: Tensor, destination: Destination, ...extra: never[]): Tensor {
+  checkNoMore('to', extra, 'Give a dtype and a device as { dtype, device }');
   const { storage } = checkTensor('to', 'the input', input);
   const { dtype = input.dtype, device = storage.device, copy } = resolveDestination('to', destination);
   const result = convert(input, dtype, device);
@@ -87,8 +90,9 @@ export async function toAsync(input: Tensor, destination: Destination): Promise<
   const { storage } = checkTensor('toAsync', 'the input', input);
   const { dtype = input.dtype, device = storage.device } = resolveDestination('toAsync', destination);
   if (device === storage.device) return to(input, destination);
-  const source = temporaries(() => castEarly(input, dtype).view(input.shape));
-  source.kept = true;
+  // A handle of its own keeps the history as it is now, whatever happens to the input during the read.
+  const source = temporaries(() => hold(castEarly(input, dtype)));
+  if (!isGradEnabled()) source.setHistory(undefined);
   try {
     const data = await readElements('toAsync', source);
     return temporaries(() => arrive(source, data, dtype, device));

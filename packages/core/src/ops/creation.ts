@@ -1,5 +1,5 @@
 /** Functions that make tensors from data or from a rule. */
-import { checkInteger, checkNumber } from '../arguments.js';
+import { checkInteger, checkNumber, isPlainObject } from '../arguments.js';
 import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
 import { type DType, isFloating, type Scalar, scalarDType } from '../tensor/dtype.js';
 import { encodeValues, flattenData, type TensorData } from '../tensor/host.js';
@@ -115,7 +115,7 @@ export function arange(start: number, end: number, options?: TensorOptions & { s
 export function arange(start: number, end: number, step: number, options?: TensorOptions): Tensor;
 export function arange(...args: (number | (TensorOptions & { step?: number }) | undefined)[]): Tensor {
   const given = args.filter((arg) => arg !== undefined);
-  const { step: named, ...options } = typeof given.at(-1) === 'object' ? (given.pop() as { step?: number }) : {};
+  const { step: named, ...options } = isPlainObject(given.at(-1)) ? (given.pop() as { step?: number }) : {};
   const numbers = given.length === 1 ? [0, given[0]] : given;
   const start = checkNumber('arange', 'start', numbers[0]);
   const end = checkNumber('arange', 'end', numbers[1]);
@@ -124,9 +124,10 @@ export function arange(...args: (number | (TensorOptions & { step?: number }) | 
   if (!(steps >= 0 && steps < 2 ** 31))
     throw new ArgumentError(`arange: cannot go from ${start} to ${end} in up to 2^31 steps of ${step}`);
   const count = Math.abs(Math.ceil(steps));
-  const whole = [start, end, step].every(Number.isInteger);
+  const whole = [start, end, step].every((value) => scalarDType(value) === 'int64');
   const placement = place('arange', options, whole ? 'int64' : 'float32');
   if (placement.dtype === 'bool') throw new DTypeError('arange: the dtype cannot be bool');
+  if (count > 0) for (const value of [start, start + (count - 1) * step]) checkFits('arange', value, placement.dtype);
   if (!whole) return ramp('arange', count, options, 'float32', (i) => start + i * step);
   return make('arange', [count], placement, (blank) => fillRamp(blank, start, step));
 }

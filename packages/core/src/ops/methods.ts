@@ -35,7 +35,15 @@ type Method<F> = F extends {
     : { (...args: First): FirstResult; (...args: Second): SecondResult }
   : never;
 type Methods<Family> = { [Name in keyof Family]: Method<Family[Name]> };
-type InPlaceMethods<Family> = { [Name in keyof Family as `${Name & string}_`]: Method<Family[Name]> };
+
+interface InPlace<Args extends unknown[]> {
+  /** The in-place form of the method without the `_`. The result must fit this tensor's shape and kind of dtype. */
+  // biome-ignore lint/style/useShorthandFunctionType: only a call signature can carry the doc comment.
+  (...args: Args): Tensor;
+}
+type InPlaceMethods<Family> = {
+  [Name in keyof Family as `${Name & string}_`]: InPlace<Parameters<Method<Family[Name]>>>;
+};
 
 declare module '../tensor/tensor.js' {
   interface Tensor

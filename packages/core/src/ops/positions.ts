@@ -1,7 +1,7 @@
 /** Evenly spaced integers, made on the device. */
 import { elementIndex } from '../ir/expr.js';
 import { allocate } from '../tensor/allocate.js';
-import { fitsInteger } from '../tensor/dtype.js';
+import { fitsInteger, indexDType } from '../tensor/dtype.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { PointwiseOp } from './pointwise/op.js';
 
@@ -15,11 +15,6 @@ const RAMP = new PointwiseOp({
 export function fillRamp(target: Tensor, start: number, step: number): Tensor {
   const narrow = [start, step, start + (target.numel() - 1) * step].every((value) => fitsInteger(value, 'int32'));
   return RAMP.applyTo(target, [start, step], narrow ? 'int32' : 'int64');
-}
-
-/** The narrowest dtype for an index into `length` elements. */
-export function indexDType(length: number): 'int32' | 'int64' {
-  return fitsInteger(length, 'int32') ? 'int32' : 'int64';
 }
 
 /** A vector of `count` indices on the device of `like`. */

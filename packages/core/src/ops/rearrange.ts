@@ -1,5 +1,5 @@
 /** Cutting a tensor into views, and copying its elements in another arrangement. */
-import { checkInteger } from '../arguments.js';
+import { checkInteger, checkNoMore } from '../arguments.js';
 import { makeViews } from '../autograd/views.js';
 import { ShapeError } from '../errors.js';
 import { checkDims, checkShape, formatShape, type Shape } from '../tensor/layout.js';
@@ -80,7 +80,8 @@ export function repeat(input: Tensor, repeats: Shape): Tensor {
 }
 
 /** A copy with the order of the elements reversed along each of `dims`. */
-export function flip(input: Tensor, dims: number | readonly number[]): Tensor {
+export function flip(input: Tensor, dims: number | readonly number[], ...extra: never[]): Tensor {
+  checkNoMore('flip', extra, 'Give several dims as one array');
   const { shape } = checkTensor('flip', 'the input', input);
   const flipped = checkDims('flip', dims, shape.length).filter((d) => shape[d] > 1);
   if (flipped.length === 0) return input.clone();

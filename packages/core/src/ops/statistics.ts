@@ -162,10 +162,12 @@ function spread(caller: 'var' | 'std') {
   };
 }
 
-/** The variance over `dim`, or over everything, of a floating-point input. By default it divides by `n - 1`. */
 const variance = spread('var');
 
-export { variance as var };
+export {
+  /** The variance over `dim`, or over everything, of a floating-point input. By default it divides by `n - 1`. */
+  variance as var,
+};
 
 /** The square root of `var`. Where it is 0, so is the gradient. */
 export const std = spread('std');

@@ -1,5 +1,5 @@
 /** Ops that change only the layout. Their results share storage with their input. */
-import { checkInteger, checkOptions, describe } from '../arguments.js';
+import { checkInteger, checkNoMore, checkOptions, describe } from '../arguments.js';
 import { layoutOf, makeView, stridedGradient } from '../autograd/views.js';
 import { ArgumentError, IndexError, ShapeError } from '../errors.js';
 import {
@@ -22,8 +22,9 @@ import { existingDim } from './dims.js';
 
 const rankOf = (caller: string, input: Tensor) => checkTensor(caller, 'the input', input).shape.length;
 
-function resolveShape(caller: string, input: Tensor, requested: Shape): Shape {
-  const count = checkTensor(caller, 'the input', input).numel();
+/** Fills in the -1 of a `requested` shape, which must have as many elements as `original`. */
+function resolveShape(caller: string, original: Shape, requested: Shape): Shape {
+  const count = numel(original);
   const shape = checkShape(caller, requested, -1);
   const open = shape.indexOf(-1);
   if (open !== shape.lastIndexOf(-1))
@@ -31,7 +32,7 @@ function resolveShape(caller: string, input: Tensor, requested: Shape): Shape {
   if (open >= 0) shape[open] = Math.abs(count / numel(shape));
   if (numel(shape) === count && (open < 0 || Number.isInteger(shape[open]))) return shape;
   throw new ShapeError(
-    `${caller}: shape ${formatShape(requested)} does not fit the ${count} elements of shape ${formatShape(input.shape)}`,
+    `${caller}: shape ${formatShape(requested)} does not fit the ${count} elements of shape ${formatShape(original)}`,
   );
 }
 
@@ -53,7 +54,7 @@ function part(caller: string, input: Tensor, layout: Layout, again: (whole: Tens
 
 /** The same elements in a new shape, where one size may be -1. Throws if the strides would need a copy. */
 export function view(input: Tensor, shape: Shape): Tensor {
-  const sizes = resolveShape('view', input, shape);
+  const sizes = resolveShape('view', checkTensor('view', 'the input', input).shape, shape);
   const strides = viewStrides(input, sizes);
   if (strides) return reshaped('view', input, sizes, strides);
   throw new ShapeError(
@@ -63,7 +64,7 @@ export function view(input: Tensor, shape: Shape): Tensor {
 
 /** The same elements in a new shape, where one size may be -1. It is a view where that is possible. */
 export function reshape(input: Tensor, shape: Shape): Tensor {
-  const sizes = resolveShape('reshape', input, shape);
+  const sizes = resolveShape('reshape', checkTensor('reshape', 'the input', input).shape, shape);
   const strides = viewStrides(input, sizes);
   return strides ? reshaped('view', input, sizes, strides) : temporaries(() => view(input.clone(), sizes));
 }
@@ -79,14 +80,12 @@ export function flatten(input: Tensor, startDim = 0, endDim = -1): Tensor {
 /** Splits one dim into `sizes`, of which one may be -1. */
 export function unflatten(input: Tensor, dim: number, sizes: Shape): Tensor {
   const d = existingDim('unflatten', input, dim);
-  return view(
-    input,
-    resolveShape('unflatten', input, input.shape.toSpliced(d, 1, ...checkShape('unflatten', sizes, -1))),
-  );
+  return view(input, input.shape.toSpliced(d, 1, ...resolveShape('unflatten', [input.shape[d]], sizes)));
 }
 
 /** Removes the dims of size 1: all of them, or those among `dim`. */
-export function squeeze(input: Tensor, dim?: number | readonly number[]): Tensor {
+export function squeeze(input: Tensor, dim?: number | readonly number[], ...extra: never[]): Tensor {
+  checkNoMore('squeeze', extra, 'Give several dims as one array');
   const rank = rankOf('squeeze', input);
   const dims = dim === undefined ? undefined : checkDims('squeeze', dim, rank);
   const stays = (_: number, d: number) => input.shape[d] !== 1 || dims?.includes(d) === false;

@@ -91,7 +91,9 @@ export function promoteTypes(a: DType, b: DType): DType {
 /** The dtype that a JS value has in promotion. A whole number counts as an integer. */
 export function scalarDType(value: Scalar): DType {
   if (typeof value === 'boolean') return 'bool';
-  return typeof value === 'bigint' || (Number.isInteger(value) && Math.abs(value) <= 2 ** 63) ? 'int64' : 'float32';
+  return typeof value === 'bigint' || (Number.isInteger(value) && value >= -(2 ** 63) && value < 2 ** 63)
+    ? 'int64'
+    : 'float32';
 }
 
 /** Whether a whole `value` is within the range of an integer dtype. */
@@ -99,4 +101,9 @@ export function fitsInteger(value: number | bigint, dtype: DType): boolean {
   if (dtype === 'uint8') return value >= 0 && value < 256;
   const limit = 2 ** (8 * elementSize(dtype) - 1);
   return value >= -limit && value < limit;
+}
+
+/** The narrowest dtype for an index into `length` elements. */
+export function indexDType(length: number): 'int32' | 'int64' {
+  return fitsInteger(length, 'int32') ? 'int32' : 'int64';
 }

@@ -99,7 +99,7 @@ export class Tensor {
 
   set grad(value: Tensor | null | undefined) {
     if (value === this.gradient) return;
-    if (value) checkGradient(this, value);
+    if (value !== undefined && value !== null) checkGradient(this, value);
     this.replaceGradient(value ?? undefined);
     this.gradientShared = true;
   }

@@ -1,11 +1,11 @@
 /** Indexing by tensors. The dims that they select along merge into one, so that a single gather or scatter does the work. */
 import { ShapeError } from '../../errors.js';
+import { indexDType, promoteTypes } from '../../tensor/dtype.js';
 import { broadcastShapes, formatShape, numel, type Shape } from '../../tensor/layout.js';
 import type { Tensor } from '../../tensor/tensor.js';
 import { checkRange } from '../check-range.js';
 import { type IndexAttrs, rangeFault, spreadIndex } from '../gather-op.js';
 import { PointwiseOp } from '../pointwise/op.js';
-import { indexDType } from '../positions.js';
 import { isMask, outOfRange, type Selection, type Selector } from './basic.js';
 import { truePositions } from './masks.js';
 
@@ -31,8 +31,10 @@ const WRAP = new PointwiseOp({
 });
 
 function checkedPositions(caller: string, { tensor, inputDim }: Selector, size: number): Tensor {
-  return checkRange(WRAP.apply([tensor, size]), size, (value, position) =>
-    outOfRange(caller, inputDim, size, `${value} at index ${position}`),
+  return checkRange(
+    WRAP.apply([tensor.to(promoteTypes(tensor.dtype, indexDType(size))), size]),
+    size,
+    (value, position) => outOfRange(caller, inputDim, size, `${value} at index ${position}`),
   );
 }
 

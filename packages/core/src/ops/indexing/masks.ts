@@ -1,8 +1,9 @@
 /** Turning masks into positions. Only the number of true elements ever comes to the host. */
+import { indexDType } from '../../tensor/dtype.js';
 import { temporaries } from '../../tensor/scope.js';
 import type { Tensor } from '../../tensor/tensor.js';
 import { rangeFault, runScatter } from '../gather-op.js';
-import { indexDType, positionsLike } from '../positions.js';
+import { positionsLike } from '../positions.js';
 import { read, readSync } from '../read.js';
 
 /** The number of true elements, as a 0-d tensor. */

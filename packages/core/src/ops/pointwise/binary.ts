@@ -1,10 +1,10 @@
 /** Pointwise functions of several operands, which broadcast. Each is also a Tensor method, with an in-place form. */
-import { checkChoice, checkOptions } from '../../arguments.js';
+import { checkChoice, checkNumber, checkOptions } from '../../arguments.js';
 import { ArgumentError, DTypeError, ShapeError } from '../../errors.js';
 import type { Expr } from '../../ir/expr.js';
 import { isFloating, type Scalar } from '../../tensor/dtype.js';
 import { formatShape } from '../../tensor/layout.js';
-import { commonDType, type Operand } from '../../tensor/promotion.js';
+import type { Operand } from '../../tensor/promotion.js';
 import { temporaries } from '../../tensor/scope.js';
 import { checkTensor, Tensor } from '../../tensor/tensor.js';
 import { checkNone } from '../check-range.js';
@@ -16,15 +16,21 @@ type Formula = PointwiseRecord['expression'];
 
 const op = (name: string, takes: PointwiseRecord['takes'], expression: Formula, caller?: string) =>
   new PointwiseOp({ name, takes, expression }, caller);
+const wrapping = (name: string, takes: PointwiseRecord['takes'], expression: Formula) =>
+  binary({ name, takes, wraps: true, expression });
 const predicate = (name: string, expression: Formula) => binary({ name, takes: 'any', predicate: true, expression });
 
 function scaled(name: 'add' | 'sub', takes: PointwiseRecord['takes']) {
-  const plain = op(name, takes, (a, b) => a[name](b));
-  const withAlpha = op(`${name}_alpha`, takes, (a, b, alpha) => a[name](b.mul(alpha)), name);
+  const plain = new PointwiseOp({ name, takes, wraps: true, expression: (a, b) => a[name](b) });
+  const withAlpha = new PointwiseOp(
+    { name: `${name}_alpha`, takes, wraps: true, expression: (a, b, alpha) => a[name](b.mul(alpha)) },
+    name,
+  );
   return withInPlace((run) => (input: Operand, other: Operand, options?: { alpha?: number }): Tensor => {
     const { alpha } = checkOptions(name, options, ['alpha']);
     if (alpha === undefined) return run(input, plain, [input, other]);
     const { dtype } = plain.bind(name, [input, other]);
+    checkNumber(name, 'alpha', alpha);
     if (!isFloating(dtype) && !Number.isInteger(alpha))
       throw new DTypeError(`${name}: alpha must be whole for ${dtype} operands, got ${alpha}`);
     return run(input, withAlpha, [input, other, alpha], dtype);
@@ -38,7 +44,7 @@ export const add = scaled('add', 'any');
 export const sub = scaled('sub', 'number');
 
 /** `input * other`. */
-export const mul = binary({ name: 'mul', takes: 'any', expression: (a, b) => a.mul(b) });
+export const mul = wrapping('mul', 'any', (a, b) => a.mul(b));
 
 /** Where the truncated remainder is on the other side of zero from the divisor. */
 const overshoots = (rest: Expr, divisor: Expr) => rest.ne(0).and(rest.lt(0).ne(divisor.lt(0)));
@@ -60,14 +66,15 @@ const DIVISIONS = {
 /** Runs a division that stays in the operands' dtype, where an integer divisor must not be zero. */
 function divide(run: Run, division: PointwiseOp, input: Operand, other: Operand): Tensor {
   const { caller } = division;
-  if (isFloating(division.bind(caller, [input, other]).dtype)) return run(input, division, [input, other]);
+  const { dtype } = division.bind(caller, [input, other]);
+  if (isFloating(dtype)) return run(input, division, [input, other]);
   const fault = () => new ArgumentError(`${caller}: integer division by zero`);
   if (!(other instanceof Tensor)) {
     if (Number(other) === 0) throw fault();
     return run(input, division, [input, other]);
   }
   return temporaries(() => {
-    const zeros = checkNone(other.eq(0), fault);
+    const zeros = checkNone(other.to(dtype).eq(0), fault);
     return run(input, division, [input, other.add(zeros.to(other.dtype))]);
   });
 }
@@ -113,7 +120,7 @@ const FIXED_POWERS = new Map<Operand, PointwiseOp>([
 
 /** `input` to the power `exponent`. An integer tensor cannot be raised to a negative whole number. */
 export const pow = withInPlace((run) => (input: Operand, exponent: Operand): Tensor => {
-  if (!(exponent instanceof Tensor) && Number(exponent) < 0 && !isFloating(commonDType([input, exponent]))) {
+  if (!(exponent instanceof Tensor) && Number(exponent) < 0 && !isFloating(POW.bind('pow', [input, exponent]).dtype)) {
     throw new DTypeError(`pow: an integer cannot be raised to the negative power ${exponent}`);
   }
   return run(input, FIXED_POWERS.get(exponent) ?? POW, [input, exponent]);
@@ -125,12 +132,19 @@ export const maximum = binary({ name: 'maximum', takes: 'any', expression: (a, b
 /** The smaller of each pair. NaN wins. */
 export const minimum = binary({ name: 'minimum', takes: 'any', expression: (a, b) => a.min(b) });
 
+/** The logistic function, written so that neither it nor its derivatives overflow. */
+function share(lead: Expr): Expr {
+  const ahead = lead.ge(0);
+  const ratio = ahead.select(lead.neg(), lead).exp();
+  return ahead.select(1, ratio).div(ratio.add(1));
+}
+
 /** `log(exp(input) + exp(other))`, without overflow. */
 export const logaddexp = binary({
   name: 'logaddexp',
   takes: 'onlyFloat',
   expression: (a, b) => a.eq(b).select(a.add(Math.LN2), a.max(b).add(a.sub(b).abs().neg().exp().apply('log1p'))),
-  derivative: (grad, _y, a, b) => [grad.div(b.sub(a).exp().add(1)), grad.div(a.sub(b).exp().add(1))],
+  derivative: (grad, _y, a, b) => [grad.mul(share(a.sub(b))), grad.mul(share(b.sub(a)))],
 });
 
 const CLAMP_MIN = new PointwiseOp(
@@ -215,10 +229,10 @@ export const logicalOr = predicate('logical_or', (a, b) => a.cast('bool').or(b.c
 export const logicalXor = predicate('logical_xor', (a, b) => a.cast('bool').xor(b.cast('bool')));
 
 /** Bitwise AND of integers or bools. */
-export const bitwiseAnd = binary({ name: 'bitwise_and', takes: 'bits', expression: (a, b) => a.and(b) });
+export const bitwiseAnd = wrapping('bitwise_and', 'bits', (a, b) => a.and(b));
 
 /** Bitwise OR of integers or bools. */
-export const bitwiseOr = binary({ name: 'bitwise_or', takes: 'bits', expression: (a, b) => a.or(b) });
+export const bitwiseOr = wrapping('bitwise_or', 'bits', (a, b) => a.or(b));
 
 /** Bitwise XOR of integers or bools. */
-export const bitwiseXor = binary({ name: 'bitwise_xor', takes: 'bits', expression: (a, b) => a.xor(b) });
+export const bitwiseXor = wrapping('bitwise_xor', 'bits', (a, b) => a.xor(b));

@@ -9,13 +9,24 @@ import { ArgumentError, DTypeError, ShapeError } from '../../errors.js';
 import { computeType, type Expr } from '../../ir/expr.js';
 import { buildProgram, type Program, type ScalarValue, scalarValue } from '../../ir/program.js';
 import { allocate } from '../../tensor/allocate.js';
-import { category, DTYPES, type DType, dtypeCode, isFloating, isHalf } from '../../tensor/dtype.js';
+import {
+  category,
+  DTYPES,
+  type DType,
+  dtypeCode,
+  fitsInteger,
+  isFloating,
+  isHalf,
+  promoteTypes,
+  type Scalar,
+} from '../../tensor/dtype.js';
 import { broadcastShapes, formatShape, type Shape, sameShape } from '../../tensor/layout.js';
 import { needsSnapshot } from '../../tensor/overlap.js';
 import { nearestFloat } from '../../tensor/precision.js';
 import { commonDType, type Operand } from '../../tensor/promotion.js';
 import { temporaries } from '../../tensor/scope.js';
 import { checkSameDevice, checkTensor, Tensor } from '../../tensor/tensor.js';
+import { checkFits } from '../scalars.js';
 import { backwardOf, deriveGradient, type Gradient, saveOperands } from './gradients.js';
 
 /** A pointwise op, defined whole. */
@@ -29,6 +40,8 @@ export interface PointwiseRecord {
   readonly takes: 'any' | 'float' | 'number' | 'bits' | 'onlyFloat';
   /** Set if the result is bool whatever the operands are. */
   readonly predicate?: boolean;
+  /** Set if a number past the range of an integer dtype may wrap, as the result does. Otherwise it throws. */
+  readonly wraps?: boolean;
   /** How many leading operands are bool tensors, which take no part in promotion. */
   readonly masks?: number;
   expression(...operands: Expr[]): Expr;
@@ -72,6 +85,10 @@ export class PointwiseOp {
   apply(operands: readonly Operand[], forced?: DType): Tensor {
     const bound = this.bind(this.caller, operands, forced);
     const { dtype, tensors } = bound;
+    if (this.roundsFirst(bound)) {
+      const rounded = (operand: Operand) => (operand instanceof Tensor ? operand.to(dtype) : operand);
+      return temporaries(() => this.apply(operands.map(rounded), dtype));
+    }
     const result = allocate(
       this.caller,
       tensors[0].storage.device,
@@ -98,7 +115,7 @@ export class PointwiseOp {
     }
     const recorded = bound.recorded || (isGradEnabled() && target.requiresGrad);
     checkWritable(caller, target, recorded);
-    if (bound.recorded || tensors.some((input) => needsSnapshot(caller, target, input))) {
+    if (bound.recorded || this.roundsFirst(bound) || tensors.some((input) => needsSnapshot(caller, target, input))) {
       temporaries(() => this.writeThroughCopy(caller, target, operands, bound));
     } else {
       runMap(this.program(operands, dtype, target.dtype), tensors, bound.scalars, [target]);
@@ -106,6 +123,11 @@ export class PointwiseOp {
     }
     target.storage.version++;
     return target;
+  }
+
+  /** Whether a tensor has to be rounded to the 16-bit float that it is compared with, as a number is. */
+  private roundsFirst({ dtype, tensors }: Bound): boolean {
+    return this.record.predicate === true && isHalf(dtype) && tensors.some((tensor) => tensor.dtype !== dtype);
   }
 
   private writeThroughCopy(caller: string, target: Tensor, operands: readonly Operand[], bound: Bound): void {
@@ -138,16 +160,22 @@ export class PointwiseOp {
     }
     if (!shape) throw new ArgumentError(`${caller}: expected a tensor, got ${operands.map(describe).join(' and ')}`);
 
-    const dtype = forced ?? this.computeDType(caller, commonDType(operands, this.masks));
+    let dtype = forced ?? this.computeDType(caller, commonDType(operands, this.masks));
+    if (this.record.predicate && category(dtype) === 1) dtype = comparisonDType(operands);
     const scalars: ScalarValue[] = [];
-    for (const operand of tensors.length < operands.length ? operands : []) {
-      if (operand instanceof Tensor) continue;
-      // A 16-bit float is compared with the nearest value that it can hold.
-      const value = this.record.predicate && isHalf(dtype) ? nearestFloat(Number(operand), dtype) : operand;
-      scalars.push(scalarValue(value, computeType(dtype)));
+    if (tensors.length < operands.length) {
+      for (const operand of operands)
+        if (!(operand instanceof Tensor)) scalars.push(this.scalar(caller, operand, dtype));
     }
     const recorded = tracked && isGradEnabled() && isFloating(dtype) && !this.record.predicate;
     return { dtype, shape, tensors, scalars, recorded };
+  }
+
+  private scalar(caller: string, value: Scalar, dtype: DType): ScalarValue {
+    if (category(dtype) === 1) checkFits(caller, value, this.record.wraps ? 'int64' : dtype);
+    // A 16-bit float is compared with the nearest value that it can hold.
+    else if (this.record.predicate && isHalf(dtype)) return nearestFloat(Number(value), dtype);
+    return scalarValue(value, computeType(dtype));
   }
 
   private computeDType(caller: string, promoted: DType): DType {
@@ -181,7 +209,12 @@ export class PointwiseOp {
     };
     return buildProgram(this.record.name, signature, (inputs, scalars) => {
       const values = operands.map((operand) => (operand instanceof Tensor ? inputs : scalars).shift() as Expr);
-      return [this.record.expression(...values.map((value, i) => (i < this.masks ? value : value.cast(type))))];
+      const converted = operands.map((operand, i) => {
+        if (i < this.masks) return values[i];
+        const fits = !(operand instanceof Tensor) || promoteTypes(operand.dtype, dtype) === dtype;
+        return fits ? values[i].cast(type) : wrapTo(values[i].cast(type), dtype);
+      });
+      return [this.record.expression(...converted)];
     });
   }
 
@@ -214,6 +247,24 @@ export class PointwiseOp {
     this.gradients[operand] ??= deriveGradient(this.record, operand, count, (record) => new PointwiseOp(record));
     return this.gradients[operand];
   }
+}
+
+/** Integers are compared by their true values. PyTorch first wraps a number or 0-d tensor to the other's dtype. */
+function comparisonDType(operands: readonly Operand[]): DType {
+  const isWide = (operand: Operand) =>
+    operand instanceof Tensor ? operand.dtype === 'int64' : !fitsInteger(Number(operand), 'int32');
+  return operands.some(isWide) ? 'int64' : 'int32';
+}
+
+/** Wraps an int32 to the range of `dtype`, if that is a narrower integer. */
+function wrapTo(value: Expr, dtype: DType): Expr {
+  if (dtype === 'uint8') return value.and(0xff);
+  if (dtype !== 'int8' && dtype !== 'int16') return value;
+  const sign = dtype === 'int8' ? 0x80 : 0x8000;
+  return value
+    .add(sign)
+    .and(2 * sign - 1)
+    .sub(sign);
 }
 
 function checkMask(caller: string, mask: unknown): void {

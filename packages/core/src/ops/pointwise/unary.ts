@@ -1,7 +1,9 @@
 /** Pointwise functions of one tensor. Each is also a Tensor method, with an in-place form. */
 import { sign as signOf } from '../../ir/derivative.js';
 import type { Expr } from '../../ir/expr.js';
-import { unary } from './forms.js';
+import type { Tensor } from '../../tensor/tensor.js';
+import { unary, withInPlace } from './forms.js';
+import { PointwiseOp } from './op.js';
 
 const one = (x: Expr) => x.like(1);
 const logistic = (x: Expr) => one(x).div(x.neg().exp().add(1));
@@ -17,8 +19,14 @@ export const abs = unary({ name: 'abs', takes: 'number', expression: (x) => x.ab
 /** -1, 0 or 1. NaN gives 0. */
 export const sign = unary({ name: 'sign', takes: 'any', expression: (x) => (x.type === 'bool' ? x : signOf(x)) });
 
-/** `x * x`. */
-export const square = unary({ name: 'square', takes: 'number', expression: (x) => x.mul(x) });
+const SQUARE = new PointwiseOp({ name: 'square', takes: 'number', expression: (x) => x.mul(x) });
+
+/** `x * x`. Bools give int64. */
+export const square = withInPlace(
+  (run) =>
+    (input: Tensor): Tensor =>
+      run(input, SQUARE, [input], input?.dtype === 'bool' ? 'int64' : undefined),
+);
 
 /** `1 / x`. */
 export const reciprocal = unary({
