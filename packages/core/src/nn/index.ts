@@ -1,1 +1,36 @@
-export {};
+/** `nn`: modules, their options, and the functions behind them. */
+export * as functional from './functional/index.js';
+export * as init from './init.js';
+export type { Configured } from './module/built-in.js';
+export { Cloneable } from './module/cloneable.js';
+export type { ZeroGradOptions } from './module/gradients.js';
+export type { ForwardArguments, ForwardResult, HookHandle, HookOptions } from './module/hooks.js';
+export { type ListOptions, Module, type ModulesOptions, type PrefixOptions } from './module/module.js';
+export { type ParameterOptions, parameter } from './module/parameter.js';
+export type { LoadOptions, LoadResult, StateDict } from './module/state-dict.js';
+export * from './modules/activation.js';
+export * from './modules/adaptive.js';
+export {
+  type Layer,
+  ModuleList,
+  ModuleListImpl,
+  Sequential,
+  SequentialImpl,
+  type Stage,
+} from './modules/container.js';
+export * from './modules/embedding.js';
+export * from './modules/linear.js';
+export * from './modules/loss.js';
+export {
+  type Declaration,
+  defineOptions,
+  type OptionMethod,
+  type Options,
+  type OptionsArguments,
+  type OptionsClass,
+  type OptionsLike,
+  type OptionsOf,
+  type OptionValues,
+  type PlainOptions,
+} from './options/define.js';
+export type { Option } from './options/kinds.js';

@@ -1,0 +1,137 @@
+import { callSynchronous, isPlainObject, type Synchronous } from '../arguments.js';
+import { withGradMode } from '../autograd/mode.js';
+import { ArgumentError } from '../errors.js';
+import { resetGradients, type ZeroGradOptions } from '../nn/module/gradients.js';
+import { move, moveAsync } from '../nn/module/move.js';
+import type { Declaration, Options, OptionValues } from '../nn/options/define.js';
+import { mayShareElements } from '../tensor/overlap.js';
+import { keep, temporaries } from '../tensor/scope.js';
+import { checkTensor, Tensor } from '../tensor/tensor.js';
+import { listOf, makeGroup, type OptionsType, type ParamGroup, type ParamGroupInit, type Params } from './groups.js';
+import { type OptimizerStateDict, type ParamState, readSavedState, type StateKeys, saveState } from './state-dict.js';
+
+/** What every optimizer's options declare. */
+export type OptimizerDeclaration = {
+  /** The learning rate. */
+  lr: Declaration[string] & { check: (caller: string, name: string, value: unknown) => number };
+};
+
+const tensorsIn = (state: ParamState) => Object.values(state).filter((value) => value instanceof Tensor);
+
+const isLike = (tensor: Tensor, param: Tensor) =>
+  tensor.dtype === param.dtype && tensor.storage.device === param.storage.device;
+
+/** The moves that bring state to the dtype and device that its parameter now has. */
+function movesFor(states: Iterable<[Tensor, ParamState]>) {
+  const pairs = [...states].flatMap(([param, state]) => tensorsIn(state).map((tensor) => [tensor, param] as const));
+  const behind = pairs.filter(([tensor, param]) => !isLike(tensor, param));
+  return new Map(behind.map(([tensor, { dtype, device }]) => [tensor, { dtype, device }]));
+}
+
+/** The base class of optimizers. A subclass gives its options, the keys of its state, and `update`. */
+export abstract class Optimizer<D extends OptimizerDeclaration = OptimizerDeclaration> {
+  /** The groups, in the order given. Assign an option, such as `paramGroups[0].lr`, to change it from the next step. */
+  readonly paramGroups: ParamGroup<D>[] = [];
+  /** The options of a group that does not give its own. */
+  readonly defaults: Readonly<OptionValues<D>>;
+  /** What is remembered about each parameter that has been updated. */
+  readonly state = new Map<Tensor, ParamState>();
+  /** The keys that `update` puts in a parameter's state. */
+  protected abstract readonly stateKeys: StateKeys;
+  private readonly type: OptionsType<D>;
+
+  /** Throws if there is nothing to train, or if a parameter is given twice or is not a leaf. */
+  constructor(params: Params<D>, options: Options<D>) {
+    this.type = options.constructor as unknown as OptionsType<D>;
+    this.defaults = Object.freeze(options.toObject());
+    const items = listOf(this.type.owner, params);
+    if (items.length === 0) throw new ArgumentError(`${this.type.owner}: the list of parameters is empty`);
+    for (const group of isPlainObject(items[0]) ? items : [{ params: items }]) {
+      this.addParamGroup(group as ParamGroupInit<D>);
+    }
+  }
+
+  /** Starts to train more parameters. Throws if one is in a group already. */
+  addParamGroup(group: ParamGroupInit<D>): void {
+    const taken = this.paramGroups.flatMap(({ params }) => params);
+    const made = makeGroup(this.type, group, this.defaults, taken);
+    this.checkGroup(made);
+    for (const param of made.params) keep(param);
+    this.paramGroups.push(made);
+  }
+
+  /** Sets the gradient of every parameter to undefined. */
+  zeroGrad(options?: ZeroGradOptions): void {
+    for (const { params } of this.paramGroups) resetGradients(params, options);
+  }
+
+  /** Updates, in place, every parameter that has a gradient. */
+  step(): undefined;
+  /** First calls `closure`, with gradients enabled, to compute the loss and call `backward`. Returns what it returns. */
+  step<T>(closure: () => Synchronous<T>): T;
+  step<T>(closure?: () => Synchronous<T>): T | undefined {
+    const loss = closure === undefined ? undefined : withGradMode(true, () => callSynchronous<T>('step', closure));
+    for (const group of this.paramGroups) this.checkGroup(group);
+    withGradMode(false, () => {
+      for (const group of this.paramGroups) for (const param of group.params) this.stepOne(param, group);
+    });
+    return loss;
+  }
+
+  /**
+   * Moves the state after its parameters. `step` does this itself, so it is only needed after `toAsync` has taken a
+   * module off a device that cannot read synchronously.
+   */
+  moveStateAsync(): Promise<void> {
+    return moveAsync(movesFor(this.state));
+  }
+
+  /** The state and options in PyTorch's layout. Its tensors share their elements with the optimizer's. */
+  stateDict(): OptimizerStateDict {
+    return saveState(this.paramGroups, this.state);
+  }
+
+  /**
+   * Replaces the state and options with a copy of saved ones, cast and moved to match the parameters. Throws, and
+   * changes nothing, if the groups, keys or shapes do not match.
+   */
+  loadStateDict(saved: OptimizerStateDict): void {
+    temporaries(() => {
+      const read = () => readSavedState(saved, this.type, this.paramGroups, this.stateKeys);
+      const { options, states } = withGradMode(false, read);
+      for (const values of options) this.checkGroup(values);
+      for (const [i, group] of this.paramGroups.entries()) Object.assign(group, options[i]);
+      this.state.clear();
+      for (const [param, state] of states) {
+        for (const tensor of tensorsIn(state)) keep(tensor);
+        this.state.set(param, state);
+      }
+    });
+  }
+
+  /** Throws if options that are each valid do not go together. */
+  protected checkGroup(_options: OptionValues<D>): void {}
+
+  /** A tensor of zeros like `param`, to put in its state. */
+  protected zerosFor(param: Tensor): Tensor {
+    return keep(param.newZeros(param.shape));
+  }
+
+  /** Updates one parameter and its state, which starts empty. Autograd is off. */
+  protected abstract update(param: Tensor, grad: Tensor, state: ParamState, options: OptionValues<D>): void;
+
+  private stepOne(param: Tensor, group: ParamGroup<D>): void {
+    const grad = checkTensor('step', 'a parameter', param).gradient;
+    if (!grad || grad.isDisposed) return;
+    let state = this.state.get(param);
+    if (!state) {
+      state = {};
+      this.state.set(param, state);
+    }
+    for (const key in state) {
+      const value = state[key];
+      if (value instanceof Tensor && !isLike(value, param)) move(movesFor([[param, state]]));
+    }
+    this.update(param, mayShareElements(grad, param) ? grad.clone() : grad, state, group);
+  }
+}
