@@ -4,9 +4,9 @@ import { ShapeError } from '../../errors.js';
 import { formatShape } from '../../tensor/layout.js';
 import { temporaries } from '../../tensor/scope.js';
 import type { Tensor } from '../../tensor/tensor.js';
-import { arange } from '../creation.js';
 import { checkIndexTensor, gatherOp, rangeFault } from '../gather-op.js';
 import { PointwiseOp } from '../pointwise/op.js';
+import { positionsLike } from '../positions.js';
 import { checkFloating, checkSameDType, widen } from './floats.js';
 import { logSoftmax, softmax } from './softmax.js';
 
@@ -59,7 +59,7 @@ const clusterBackward = defineFused({
   lower([grad, hidden, weight, target], { first }, [{ dtype }]) {
     const wide = widen(weight);
     const [ofHidden, ofWeight] = [wide.newZeros(hidden.shape), wide.newZeros(weight.shape)];
-    const classes = arange(weight.shape[0], { dtype: target.dtype, device: target.device });
+    const classes = positionsLike(weight, weight.shape[0]);
     forEachChunk(widen(hidden), wide, target, first, ({ rows, outside, index, hidden, logits }) => {
       const operands = [outside, classes.eq(index), softmax(logits, 1), rows(grad).unsqueeze(1)];
       const ofLogits = LOGIT_GRADIENT.apply(operands, wide.dtype);

@@ -15,10 +15,10 @@ import { buildProgram, type Program } from '../../ir/program.js';
 import { temporaries } from '../../tensor/scope.js';
 import type { Tensor } from '../../tensor/tensor.js';
 import { checkRange } from '../check-range.js';
-import { arange } from '../creation.js';
 import { gatherOp, runScatter } from '../gather-op.js';
 import { PointwiseOp } from '../pointwise/op.js';
 import { where } from '../pointwise/where.js';
+import { positionsLike } from '../positions.js';
 import { widen } from './floats.js';
 import { softmax } from './softmax.js';
 
@@ -43,9 +43,12 @@ function advance([w0, w1, w2, f0, f1, f2, emission, skips, frames]: Expr[], [fra
   const rest = arriving.add(emission.sub(emitted));
   const carry = rest.apply('round');
   const rough = base.add(emitted);
-  const finite = rough.abs().lt(Infinity);
+  const unreachable = rough.eq(-Infinity);
   const live = frame.lt(frames);
-  return [live.select(finite.select(rough.add(carry), rough), w0), live.select(finite.select(rest.sub(carry), 0), f0)];
+  return [
+    live.select(unreachable.select(rough, rough.add(carry)), w0),
+    live.select(unreachable.select(0, rest.sub(carry)), f0),
+  ];
 }
 
 const advancePrograms = new Map<string, Program>();
@@ -72,19 +75,17 @@ const LOG_POSTERIOR = new PointwiseOp({
   },
 });
 
-const range = (count: number, { device }: Tensor) => arange(count, { dtype: 'int32', device });
-
 /** The first `count` labels of each sample, checked, with blanks as padding. `lengths` is `[N, 1]`. */
 function paddedLabels(targets: Tensor, lengths: Tensor, count: number, classes: number, attrs: CtcLossAttrs): Tensor {
   const { blank, faults } = attrs;
   const size = targets.shape[targets.ndim - 1];
   if (targets.ndim === 2) {
-    const labels = where(range(size, targets).lt(lengths), targets, blank);
+    const labels = where(positionsLike(targets, size).lt(lengths), targets, blank);
     return checkRange(labels, classes, faults.label).narrow(1, 0, count);
   }
   const zero = checkRange(lengths.sum().sub(size), 1, (excess) => faults.totalLength(excess + size, 0));
   const labels = checkRange(targets, classes, faults.label);
-  const positions = range(count, targets);
+  const positions = positionsLike(targets, count);
   const used = positions.lt(lengths);
   const index = where(used, lengths.cumsum(0).sub(lengths).add(zero).add(positions), 0);
   return where(used, gatherOp([labels, index.flatten()], { dim: 0, fault: faults.label })[0].view(index.shape), blank);
@@ -134,7 +135,7 @@ export class Lattice {
     const losses = this.lossesOf(alpha);
     const loss = losses.unsqueeze(1);
     const [wholes, fractions] = alpha.map((plane) => this.states(plane).narrow(0, 1, shape[0]));
-    this.sweep(-1, 2, range(this.width, losses).eq(this.last), (frame, beta, emissions) => {
+    this.sweep(-1, 2, positionsLike(losses, this.width).eq(this.last), (frame, beta, emissions) => {
       const fraction = fractions.select(0, frame);
       LOG_POSTERIOR.applyTo(fraction, [wholes.select(0, frame), fraction, ...beta, emissions, loss]);
     });
@@ -148,7 +149,7 @@ export class Lattice {
 
   /** `[T, N, 1]`: whether each frame is padding. */
   padding(): Tensor {
-    return range(this.logProbs.shape[0], this.frames).view([-1, 1, 1]).ge(this.frames);
+    return positionsLike(this.frames, this.logProbs.shape[0]).view([-1, 1, 1]).ge(this.frames);
   }
 
   /** The part of each row between its margins, moved by `shift` states. */
@@ -157,7 +158,7 @@ export class Lattice {
   }
 
   private forward(rows: number): Split {
-    return this.sweep(1, rows, range(this.width, this.last).eq(0).logicalAnd(this.last.lt(this.width)));
+    return this.sweep(1, rows, positionsLike(this.last, this.width).eq(0));
   }
 
   /** A path ends in the last label or in the blank after it. */
@@ -166,7 +167,9 @@ export class Lattice {
     const final = whole.add(fraction);
     const last = this.last.clamp({ max: this.width - 1 }).add(MARGIN);
     const at = (index: Tensor) => gatherOp([final, index], { dim: 1, fault: this.attrs.faults.targetLength })[0];
-    const likelihoods = at(last).logaddexp(at(last.sub(1)));
+    const likelihoods = at(last)
+      .logaddexp(at(last.sub(1)))
+      .maskedFill_(this.last.ge(this.width), -Infinity);
     return likelihoods.newZeros([]).sub(likelihoods.squeeze(1));
   }
 

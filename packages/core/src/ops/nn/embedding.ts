@@ -5,7 +5,7 @@ import { defineOp } from '../../backend/dispatch.js';
 import { temporaries } from '../../tensor/scope.js';
 import type { Tensor } from '../../tensor/tensor.js';
 import { checkRange } from '../check-range.js';
-import { gatherOp, rangeFault, runScatter, scatterOp } from '../gather-op.js';
+import { gatherOp, rangeFault, runScatter, scatterOp, spreadIndex } from '../gather-op.js';
 import { PointwiseOp } from '../pointwise/op.js';
 import { widen } from './floats.js';
 
@@ -17,9 +17,8 @@ interface EmbeddingAttrs {
 
 /** An index that takes whole rows of a `[rows, width]` table, and the attributes to use it with. */
 function rowIndex(indices: Tensor, [rows, width]: readonly number[]) {
-  const count = indices.numel();
   const fault = rangeFault('embedding', 'the input', rows, (position) => Math.floor(position / (width || 1)));
-  return { index: indices.reshape([count, 1]).expand([count, width]), attrs: { dim: 0, fault } };
+  return { index: spreadIndex(indices.flatten(), [rows, width], 0), attrs: { dim: 0, fault } };
 }
 
 /** A table of `shape` where each row holds the sum of the `values` whose index names it. */
