@@ -1,7 +1,7 @@
 import { cpu } from '@sconce/backend-cpu';
 import * as torch from '@sconce/core';
 
-export * as F from '../../src/nn/functional/index.js';
+export const F = torch.nn.functional;
 
 /** Makes the plain CPU backend the default, with some members replaced, and counts its buffers. */
 export async function useProbe(overrides = {}) {
