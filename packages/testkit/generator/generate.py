@@ -73,6 +73,11 @@ def measure_scales(case, exact):
     """For each result, the size that its rounding errors are relative to. tolerance.ts says how it is used."""
     sizes = [0.0 if x is None else largest(x) for x in exact]
     scales = list(sizes)
+    # Where a function saturates, as softmax does, its small gradient is a difference of terms of this size.
+    outputs = exact[: len(exact) - len(case["inputs"])]
+    for i in range(len(outputs), len(exact)):
+        if exact[i] is not None and exact[i].numel():
+            scales[i] = max(scales[i], *(min(largest(y), 1) * min(y.numel() / exact[i].numel(), 1) for y in outputs))
 
     def include(others, unit, jump):
         for i, (x, other) in enumerate(zip(exact, others)):

@@ -44,6 +44,8 @@ export interface RowOptions {
   readonly contiguous?: boolean;
   /** Set if the calls read values on the host. `'sync'` needs a backend with `readSync`. */
   readonly reads?: 'sync' | 'async';
+  /** A number of elements that no buffer allocated by core may reach. */
+  readonly allocatesUnder?: number;
   /** The name of the error class that the calls, or a read of their result, must throw. */
   readonly throws?: string;
   readonly departure?: Departure;

@@ -93,7 +93,7 @@ export const constant = (input: Input): Input => ({ ...input, constant: true });
 
 /** The smallest subnormal, the largest finite value and the gap above 1 of each float dtype. */
 export const FLOAT_LIMITS: Partial<Record<DType, { tiny: number; max: number; epsilon: number }>> = {
-  float16: { tiny: 5.960464477539063e-8, max: 65504, epsilon: 1 / 1024 },
+  float16: { tiny: 1 / 16777216, max: 65504, epsilon: 1 / 1024 },
   bfloat16: { tiny: 9.183549615799121e-41, max: 3.3895313892515355e38, epsilon: 1 / 128 },
   float32: { tiny: 1.401298464324817e-45, max: 3.4028234663852886e38, epsilon: 1 / 8388608 },
   float64: { tiny: Number.MIN_VALUE, max: Number.MAX_VALUE, epsilon: Number.EPSILON },

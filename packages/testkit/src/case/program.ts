@@ -68,6 +68,25 @@ export function trace(inputs: number, body: (...inputs: Sconce.Tensor[]) => unkn
   return { ...tape, result: mapLeaves(result, unwrap) };
 }
 
+type Members = Record<string, unknown>;
+
+/** `data` with each {@link Ref} replaced by what it points to in `slots`. */
+export function resolve(data: unknown, slots: readonly unknown[]): unknown {
+  const follow = ({ slot, path }: Ref) => path.reduce((owner, key) => (owner as Members)[key], slots[slot]);
+  return mapLeaves(data, (leaf) => (leaf instanceof Ref ? follow(leaf) : leaf));
+}
+
+/** Makes a call for real, and gives its result. */
+export function perform({ kind, target, args }: Call, slots: readonly unknown[]): unknown {
+  const owner = resolve(new Ref(target.slot, target.path.slice(0, -1)), slots) as Members;
+  const key = target.path[target.path.length - 1];
+  const values = resolve(args, slots) as unknown[];
+  if (kind === 'set') return Reflect.set(owner, key, values[0]);
+  const callee = owner[key];
+  if (typeof callee !== 'function') throw new TypeError(`there is no function ${target.path.join('.')}`);
+  return kind === 'new' ? Reflect.construct(callee, values) : callee.apply(owner, values);
+}
+
 /** JSON, with tags for what JSON lacks. */
 export function serialize(value: unknown): string {
   return JSON.stringify(value, (_, item) => {

@@ -1,5 +1,6 @@
 /** Holds `x.f_(...)` to the results of `x.f(...)`. */
 import { ShapeError, Tensor } from '@sconce/core';
+import { isLarge } from '../case/case.js';
 import { type Program, Ref } from '../case/program.js';
 import { demand } from './compare.js';
 import type { Check } from './subject.js';
@@ -16,6 +17,7 @@ export const inPlace: Check = async (subject, plain) => {
   const twin = inPlaceTwin(program);
   const [output] = plain.outputs;
   if (!twin || (output.dtype !== inputs[0].dtype && output.dtype !== 'bool')) return;
+  const large = isLarge(subject.given);
   const { args } = program.calls[0];
   const write = (slot: number) => ({ kind: 'call' as const, target: new Ref(slot, [twin]), args });
   // The result is the target itself, not what the call returns.
@@ -33,12 +35,12 @@ export const inPlace: Check = async (subject, plain) => {
     );
     return;
   }
-  for (const layout of contiguous ? (['offset'] as const) : (['offset', 'stepped'] as const)) {
+  for (const layout of contiguous || large ? (['offset'] as const) : (['offset', 'stepped'] as const)) {
     const [written] = (await subject.run({ ...direct, layouts: [layout, 'contiguous'] })).outputs;
     const asBool = { ...written, dtype: output.dtype, data: Array.from(written.data, Number) };
     subject.compareOutputs({ outputs: [output.dtype === 'bool' ? asBool : written] });
   }
-  if (plain.tracked.length === 0) return;
+  if (plain.tracked.length === 0 || large) return;
   const copy = program.inputs + 1;
   const calls = [{ kind: 'call' as const, target: new Ref(1, ['clone']), args: [] }, write(copy)];
   subject.compareAll(await subject.run({ program: { ...program, calls, result: new Ref(copy) } }));

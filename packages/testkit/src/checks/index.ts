@@ -69,9 +69,12 @@ const CHECKS: Record<string, Check> = {
 /** The error may come from the call or from a read of its result. It must leave the device usable. */
 async function checkRefusal(subject: Subject): Promise<void> {
   const { given, expected, devices } = subject;
+  const setups: Setup[] = [{}, { scoped: given.reads !== 'async' }];
+  // An error from backward must not stand in for one that forward missed.
+  if (given.throws && given.throws !== 'AutogradError') setups.push({ order: 0 });
   for (const backend of [devices.tested, devices.decomposed]) {
-    for (const scoped of given.reads === 'async' ? [false] : [false, true]) {
-      const error = await subject.run({ scoped }, backend).then(
+    for (const setup of setups) {
+      const error = await subject.run(setup, backend).then(
         () => undefined,
         (cause: unknown) => cause,
       );

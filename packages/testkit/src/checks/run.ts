@@ -1,9 +1,9 @@
 /** Runs a case on the default device. Every run also checks for changed inputs, host reads and leaks. */
 import * as torch from '@sconce/core';
-import { type nn, Tensor } from '@sconce/core';
+import { nn, Tensor } from '@sconce/core';
 import { type DType, numel, type Shape } from '@sconce/core/backend';
 import { type Case, type Elements, needsGradient } from '../case/case.js';
-import { inputName, mapLeaves, type Program, Ref } from '../case/program.js';
+import { inputName, type Program, perform, resolve } from '../case/program.js';
 import { weight } from '../case/random.js';
 import type { Values } from '../expected.js';
 import { positions } from '../minimal/memory.js';
@@ -39,7 +39,6 @@ export interface Outcome {
 }
 
 type Output = Tensor | Values;
-type Members = Record<string, unknown>;
 
 /** Tensors in order. A plain number, or an array of them, counts as a float64 tensor. */
 function flatten(value: unknown): Output[] {
@@ -57,6 +56,8 @@ function disposeAll(value: unknown, seen = new Set<unknown>()): void {
   if (value instanceof Tensor) {
     value.grad?.dispose();
     value.dispose();
+  } else if (value instanceof nn.Module) {
+    disposeAll([value.parameters(), value.buffers()], seen);
   } else {
     for (const item of value instanceof Map || value instanceof Set ? value.values() : Object.values(value))
       disposeAll(item, seen);
@@ -72,6 +73,7 @@ class Run {
   private readonly given: Case;
   private readonly setup: Setup;
   private placed = 0;
+  hasSubmodules = false;
 
   constructor(given: Case, elements: readonly Elements[], setup: Setup) {
     this.given = given;
@@ -94,38 +96,33 @@ class Run {
     return this.own(place(elements, dtype, shape, layouts[this.placed++ % layouts.length]));
   }
 
-  private load(build: () => nn.Module): nn.Module {
+  /** Loads the case's state into its module, whose parameters then take the place of those inputs. */
+  private load(original: nn.Module, rebuild: () => nn.Module): nn.Module {
     const state = Object.entries(this.given.module?.state ?? {});
-    const make = () => (state.length > 0 ? this.own(build()).to(this.given.dtype) : this.own(build()));
-    const original = make();
-    if (state.length > 0) original.loadStateDict(Object.fromEntries(state.map(([key, i]) => [key, this.leaves[i]])));
-    const module = this.own(this.setup.adapt?.(original, make) ?? original);
+    const cast = (built: nn.Module) => (state.length > 0 ? built.to(this.given.dtype) : built);
+    if (state.length > 0)
+      cast(original).loadStateDict(Object.fromEntries(state.map(([key, i]) => [key, this.leaves[i]])));
+    const module = this.own(this.setup.adapt?.(original, () => cast(rebuild())) ?? original);
     const parameters = new Map(module.namedParameters());
     for (const [key, i] of state) this.leaves[i] = parameters.get(key)?.requiresGrad_(this.wants(i)) ?? this.leaves[i];
+    this.hasSubmodules = module.children().length > 0;
     return module;
   }
 
   forward(): unknown {
     const { calls, result } = this.setup.program ?? this.given.program;
-    const slots: unknown[] = [torch, ...this.leaves];
-    const follow = (slot: number, path: readonly string[]) =>
-      path.reduce((at, key) => (at as Members)[key], slots[slot]);
-    const resolve = (data: unknown) =>
-      mapLeaves(data, (leaf) => (leaf instanceof Ref ? follow(leaf.slot, leaf.path) : leaf));
-    for (const { kind, target, args } of calls) {
-      const owner = follow(target.slot, target.path.slice(0, -1)) as Members;
-      const key = target.path[target.path.length - 1];
-      const values = resolve(args) as unknown[];
-      const call = () => {
-        if (kind === 'set') return Reflect.set(owner, key, values[0]);
-        demand(typeof owner[key] === 'function', () => `there is no ${target.path.join('.')}`);
-        return kind === 'new'
-          ? Reflect.construct(owner[key] as never, values)
-          : Reflect.apply(owner[key] as never, owner, values);
-      };
-      slots.push(slots.length === this.given.module?.slot ? this.load(call as () => nn.Module) : this.own(call()));
-    }
-    return resolve(result);
+    const execute = (slots: unknown[], end = Infinity) => {
+      for (const call of calls.slice(slots.length - start.length, end - start.length))
+        slots.push(this.own(perform(call, slots)));
+      return slots;
+    };
+    const start = [torch, ...this.leaves];
+    const slot = this.given.module?.slot;
+    if (slot === undefined) return resolve(result, execute([...start]));
+    const build = () => execute([...start], slot + 1);
+    const slots = build();
+    slots[slot] = this.load(slots[slot] as nn.Module, () => build()[slot] as nn.Module);
+    return resolve(result, execute(slots));
   }
 
   /** Gives the gradient of each of `leaves` that requires one. */
@@ -198,6 +195,8 @@ export async function runCase(
       ? torch.scope(() => run.backward(run.forward()))
       : run.backward(given.reads === 'async' ? await run.forward() : run.forward());
     demand(given.reads || ledger.reads === 0, () => `the call read values on the host ${ledger.reads} times`);
+    const { allocatesUnder = Infinity } = given;
+    demand(ledger.largest < allocatesUnder, () => `the call allocated ${ledger.largest} elements at once`);
     return { outputs: await read(outputs), tracked, gradients: await read(gradients), second: await read(second) };
   };
   const outcome = compute();
@@ -209,8 +208,9 @@ export async function runCase(
     // A deferred error belongs to what the call wrote, so the inputs stay readable.
     if (error === undefined || !setup.writesFirst) checkUnchanged(run, before, await read(storages), setup.writesFirst);
     disposeAll(run.owned);
+    // What a submodule returns is the user's, since a hook may hold it, so only a scope frees it.
     demand(
-      ledger.held.size === 0,
+      ledger.held.size === 0 || (run.hasSubmodules && !setup.scoped),
       () => `leaked ${[...ledger.held.values()].join(', and ')}${error ? ` on ${error}` : ''}`,
     );
   }

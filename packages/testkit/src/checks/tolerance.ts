@@ -5,7 +5,8 @@
  * - `'elementwise'` is for functions of one element. The bound is relative to that element, down into the subnormals.
  * - `'accumulated'` is for all else, and for every gradient. The reference is PyTorch's in float64, and the bound is
  *   relative to the tensor's `scale`, since terms can cancel. The generator measures the scale as the largest of the
- *   tensor's values, their response to a relative change in the inputs, and PyTorch's own rounding error.
+ *   tensor's values, their response to a relative change in the inputs, and PyTorch's own rounding error. A
+ *   gradient's is also at least the size of the outputs, up to 1, shared among the input's elements.
  */
 import { type DType, isHalf } from '@sconce/core/backend';
 import type { Accuracy } from '../case/case.js';

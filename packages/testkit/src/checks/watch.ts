@@ -7,11 +7,14 @@ export class Ledger {
   readonly held = new Map<unknown, string>();
   reads = 0;
   kernelCalls = 0;
+  /** The most elements allocated at once. */
+  largest = 0;
 
   reset(): void {
     this.held.clear();
     this.reads = 0;
     this.kernelCalls = 0;
+    this.largest = 0;
   }
 }
 
@@ -52,6 +55,7 @@ export function watch(backend: Backend, name: string, ledger: Ledger, withKernel
     allocate(dtype, length) {
       const buffer = backend.allocate(dtype, length);
       ledger.held.set(buffer, `${length} elements of ${dtype}`);
+      ledger.largest = Math.max(ledger.largest, length);
       return buffer;
     },
     free(buffer) {

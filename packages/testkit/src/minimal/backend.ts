@@ -11,31 +11,42 @@ import {
   evaluate,
   type GatherStep,
   isContiguous,
+  isFloating,
   type MapStep,
   type MatmulStep,
   numel,
   type ReduceStep,
+  type ScalarType,
   type ScalarValue,
   type ScanStep,
   type ScatterStep,
-  type Shape,
   type SortStep,
   scalarFunction,
   scalarValue,
   type View,
 } from '@sconce/core/backend';
-import { allocate, type Block, load, overlap, poison, positions, promised, store } from './memory.js';
+import { allocate, type Block, load, overlap, poison, promised, samePlaces, store } from './memory.js';
 
 type Operand = View<Block>;
 type Fold = (a: ScalarValue, b: ScalarValue) => ScalarValue;
 
-const same = (a: Shape, b: Shape) => `${a}` === `${b}`;
+/** Rounds or wraps a value to the type of its node. */
+const NARROW: Record<ScalarType, (value: ScalarValue) => ScalarValue> = {
+  float64: (value) => value,
+  float32: (value) => Math.fround(value as number),
+  int32: (value) => (value as number) | 0,
+  int64: (value) => BigInt.asIntN(64, value as bigint),
+  bool: (value) => value,
+};
+
+const same = (a: readonly unknown[], b: readonly unknown[]) =>
+  a.length === b.length && a.every((item, i) => item === b[i]);
 const isNan = (value: ScalarValue) => Number.isNaN(value);
 
 /** Floats add and multiply in float64, and integers in int64, which wraps to the same low bits. */
 function arithmetic(dtype: DType): Record<'sum' | 'prod', Fold> {
   promised(dtype !== 'bool', 'bools are not added or multiplied');
-  if (dtype.includes('float')) return { sum: (a, b) => Number(a) + Number(b), prod: (a, b) => Number(a) * Number(b) };
+  if (isFloating(dtype)) return { sum: (a, b) => Number(a) + Number(b), prod: (a, b) => Number(a) * Number(b) };
   if (dtype !== 'int64')
     return { sum: (a, b) => (Number(a) + Number(b)) | 0, prod: (a, b) => Math.imul(Number(a), Number(b)) };
   return { sum: (a, b) => BigInt(a) + BigInt(b), prod: (a, b) => BigInt.asIntN(64, BigInt(a) * BigInt(b)) };
@@ -73,7 +84,10 @@ function map({ program, inputs, scalars, outputs }: MapStep<Block>): void {
     'the operands of a map have one shape',
   );
   promised(
-    `${operands.map(({ dtype }) => dtype)}` === `${[...program.inputs, ...program.outputs]}`,
+    same(
+      operands.map(({ dtype }) => dtype),
+      [...program.inputs, ...program.outputs],
+    ),
     'operands match their program',
   );
   promised(
@@ -84,18 +98,19 @@ function map({ program, inputs, scalars, outputs }: MapStep<Block>): void {
     'scalars match their program',
   );
   for (const output of outputs) {
-    const clashes = (input: Operand) => overlap(input, output) && `${positions(input)}` !== `${positions(output)}`;
+    const clashes = (input: Operand) => !samePlaces(input, output) && overlap(input, output);
     promised(!inputs.some(clashes), 'an output of a map is apart from each input, or exactly that input');
   }
-  const results = evaluate<ArrayLike<ScalarValue>>(program, (instruction, [a, b = a, c = a]) => {
+  const count = numel(shape);
+  const results = evaluate<ScalarValue[]>(program, (instruction, [a, b = a, c = a]) => {
     const { op, type, args, value } = instruction;
     if (op === 'input') return load(inputs[value]);
-    // Storing into a typed array rounds or wraps to the node's type.
-    const node = new (arrayClass(type))(numel(shape));
+    const [node, narrow] = [new Array<ScalarValue>(count), NARROW[type]];
     if (op === 'constant' || op === 'scalar')
-      return node.fill((op === 'scalar' ? scalars[value] : scalarValue(value, type)) as never);
-    const apply = op === 'index' ? undefined : scalarFunction(instruction, program.instructions[args[0]].type);
-    for (let i = 0; i < node.length; i++) node[i] = apply ? apply(a[i], b[i], c[i]) : i;
+      return node.fill(narrow(op === 'scalar' ? scalars[value] : scalarValue(value, type)));
+    if (op === 'index') return [...node.keys()];
+    const apply = scalarFunction(instruction, program.instructions[args[0]].type);
+    for (let i = 0; i < count; i++) node[i] = narrow(apply(a[i], b[i], c[i]));
     return node;
   });
   for (const [i, output] of outputs.entries()) finish(output, results[i], inputs);
@@ -119,6 +134,13 @@ function reduce({ op, input, output }: ReduceStep<Block>): void {
   finishContiguous(output, values, [input]);
 }
 
+/** Apart from the integers' loop, which keeps large products quick. */
+function floatDot(left: number[], row: number, right: number[], column: number, n: number, k: number): number {
+  let total = 0;
+  for (let j = 0; j < k; j++) total += left[row + j] * right[column + j * n];
+  return total;
+}
+
 function matmul({ a, b, output }: MatmulStep<Block>): void {
   const batch = output.shape.slice(0, -2);
   const [m, n] = output.shape.slice(-2);
@@ -130,6 +152,7 @@ function matmul({ a, b, output }: MatmulStep<Block>): void {
   const values = Array.from({ length: numel(output.shape) }, (_, i) => {
     const row = Math.floor(i / n) * k;
     const column = Math.floor(i / (m * n)) * k * n + (i % n);
+    if (isFloating(a.dtype)) return floatDot(left as number[], row, right as number[], column, n, k);
     let total = prod(left[row], right[column]);
     for (let j = 1; j < k; j++) total = sum(total, prod(left[row + j], right[column + j * n]));
     return total;

@@ -3,6 +3,7 @@ import {
   arrayClass,
   type DType,
   halfCodecs,
+  isFloating,
   isHalf,
   type Layout,
   numel,
@@ -28,7 +29,7 @@ export function promised(kept: boolean, promise: string): void {
 
 /** Makes every float NaN, and every other element a value that no correct result would hide. */
 export function poison({ dtype, data }: Block): void {
-  new Uint8Array(data.buffer).fill(dtype.includes('float') ? 0xff : 0x55);
+  new Uint8Array(data.buffer).fill(isFloating(dtype) ? 0xff : 0x55);
 }
 
 /** A poisoned buffer. */
@@ -39,8 +40,8 @@ export function allocate(dtype: DType, length: number): Block {
 }
 
 /** Where each element lies in storage, in row-major order. */
-export function positions({ shape, strides, offset }: Layout): Int32Array {
-  const found = new Int32Array(numel(shape)).fill(offset, 0, 1);
+export function positions({ shape, strides, offset }: Layout): number[] {
+  const found = new Array<number>(numel(shape)).fill(offset, 0, 1);
   let block = 1;
   for (let d = shape.length - 1; d >= 0; block *= shape[d--]) {
     for (let i = block; i < block * shape[d] && i < found.length; i++) found[i] = found[i - block] + strides[d];
@@ -48,7 +49,7 @@ export function positions({ shape, strides, offset }: Layout): Int32Array {
   return found;
 }
 
-function locate(view: View<Block>): Int32Array {
+function locate(view: View<Block>): number[] {
   const { buffer, shape, strides, offset } = view;
   promised(!buffer.freed, 'a freed buffer is not used again');
   promised(buffer.dtype === view.dtype, 'a view has the dtype of its buffer');
@@ -83,7 +84,12 @@ export function store(view: View<Block>, values: ArrayLike<ScalarValue>): void {
 
 /** Whether two views have an element in common. */
 export function overlap(a: View<Block>, b: View<Block>): boolean {
-  if (a.buffer !== b.buffer) return false;
+  if (a.buffer !== b.buffer || a.offset + span(a) <= b.offset || b.offset + span(b) <= a.offset) return false;
   const taken = new Set(positions(a));
   return positions(b).some((position) => taken.has(position));
+}
+
+/** Whether two layouts of one shape put every element in the same place. */
+export function samePlaces(a: Layout, b: Layout): boolean {
+  return a.offset === b.offset && a.shape.every((size, d) => size === 1 || a.strides[d] === b.strides[d]);
 }

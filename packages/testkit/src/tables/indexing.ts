@@ -1,6 +1,9 @@
 /** Reading and writing by index. */
+
+import type { Index, Tensor } from '@sconce/core';
 import { ALL, FULL, row, withOptions } from '../case/case.js';
-import { any, computed, edges, indices, longs, typed } from '../case/inputs.js';
+import { any, computed, edges, indices, listed, longs, mask, tied, typed } from '../case/inputs.js';
+import { torch } from '../case/program.js';
 
 /** Along `dim` no index repeats, since any one of several colliding writes may win. */
 const distinct = (bound: number, rows: number, columns: number) =>
@@ -14,7 +17,52 @@ const NEVER_EMPTY = { variants: ['0-d', 'non-finite'] } as const;
 
 const BAD = [5, -1, 2 ** 32 + 1];
 
+const { slice } = torch;
+
+/** Index lists over a `[4, 5, 3]` tensor, given a `[2]` and a `[3, 1]` tensor of positions. */
+const LISTS: ((i: Tensor, j: Tensor) => Index[])[] = [
+  () => [1, slice(1, null, 2), null],
+  () => ['...', -1],
+  () => [slice(-3, 9), ':', slice(2, 1)],
+  (i) => [i],
+  (i, j) => [':', j, i],
+  (i, j) => [j, ':', i],
+  (i) => [2, slice(null, 3), i],
+  (i) => ['...', null, i],
+];
+const POSITIONS = [longs([2, -3]), longs([[0], [3], [1]])];
+
+const put = (x: Tensor, list: Index[], value: Tensor | number, accumulate?: boolean) =>
+  x.clone().indexPut_(list, value, { accumulate });
+
 export const indexing = [
+  ...withOptions({ accuracy: 'exact', variants: [] }, [
+    ...LISTS.flatMap((list) => [
+      row([any(4, 5, 3), ...POSITIONS], (x, i, j) => x.index(list(i, j)), { dtypes: ['float64', 'int16'] }),
+      row([any(4, 5, 3), ...POSITIONS, any()], (x, i, j, value) => put(x, list(i, j), value), {
+        dtypes: ['float64', 'int16'],
+      }),
+    ]),
+    ...withOptions({ dtypes: ALL }, [
+      row([any(4, 3), indices(4, 2, 3)], (x, i) => x.index([i])),
+      row([any(4, 3), longs([3, 0]), any(3)], (x, i, value) => put(x, [i], value)),
+      row([any(4, 3), mask(4, 3)], (x, where) => put(x, [where], 1)),
+      row([any(4, 3), mask(4)], (x, where) => x.indexAsync([where]), { reads: 'async' }),
+      row([tied(4, 3)], (x) => x.nonzeroAsync(), { reads: 'async' }),
+    ]),
+    row([any(4, 3), typed('bool', listed([1, 0, 1, 0])), any(2, 3)], (x, where, value) => put(x, [where], value), {
+      dtypes: FULL,
+    }),
+    row([any(4, 3), mask(3)], (x, where) => x.maskedSelectAsync(where), { reads: 'async', dtypes: FULL }),
+    row([tied(4, 3), mask(3)], (x, where) => [x.maskedSelect(where), x.index([':', where]), x.nonzero()], {
+      reads: 'sync',
+      dtypes: ALL,
+    }),
+  ]),
+  row([any(4, 3), indices(4, 9), any(9, 3)], (x, i, value) => put(x, [i], value, true), { dtypes: ALL, variants: [] }),
+  row([any(4, 3), longs([0, -5])], (x, i) => x.index([i]), { throws: 'IndexError' }),
+  row([any(4, 3), longs([0, 4])], (x, i) => put(x, [i], 1), { throws: 'IndexError' }),
+
   ...withOptions({ accuracy: 'exact', dtypes: ALL }, [
     row([any(3, 5), indices(5, 3, 7)], (x, index) => x.gather(1, index)),
     row([any(5, 3, 2), indices(5, 4, 2, 2)], (x, index) => x.gather(0, index)),

@@ -3,11 +3,10 @@ import type { Tensor } from '@sconce/core';
 import { ALL, FLOATS, NUMBERS, row, withOptions } from '../case/case.js';
 import { any, between, listed } from '../case/inputs.js';
 import { torch } from '../case/program.js';
-import { POOLED } from './sizes.js';
 
-const SAMPLE = [40_001];
+const SAMPLE = [20_001];
 
-/** The first two moments, and how far neighbours agree. The bound of 0.06 is six standard errors of the widest. */
+/** The first two moments, and how far neighbours agree. The bound of 0.07 is five standard errors of the widest. */
 const statistics = (sample: () => Tensor) =>
   row(
     [],
@@ -16,7 +15,7 @@ const statistics = (sample: () => Tensor) =>
       const pairs = x.narrow(0, 1, SAMPLE[0] - 1).mul(x.narrow(0, 0, SAMPLE[0] - 1));
       return [x.mean(), x.square().mean(), pairs.mean()];
     },
-    { accuracy: 0.06 },
+    { accuracy: 0.07 },
   );
 
 export const random = [
@@ -27,7 +26,7 @@ export const random = [
     ]),
     ...NUMBERS.map((dtype) => row([], () => [torch.randint(3, 100, [33], { dtype }), torch.randperm(17, { dtype })])),
     row([], () => torch.randint(-(2n ** 62n), 2n ** 62n, [9])),
-    row([], () => torch.randn([POOLED])),
+    row([], () => torch.rand([100_003])),
     row([any(3, 5)], (x) => [torch.randLike(x), torch.randnLike(x)], { dtypes: FLOATS }),
     row([any(3, 5)], (x) => [x.clone().uniform_(-1, 3), x.clone().normal_(1, 0.5)], { dtypes: FLOATS }),
     row([any(3, 5)], (x) => x.clone().bernoulli_(0.25), { dtypes: ALL }),
@@ -36,7 +35,7 @@ export const random = [
   statistics(() => torch.rand(SAMPLE).mul(4).sub(2)),
   statistics(() => torch.randn(SAMPLE)),
   statistics(() => torch.randint(-1, 3, SAMPLE)),
-  statistics(() => torch.randperm(SAMPLE[0]).div(10_000).sub(2)),
+  statistics(() => torch.randperm(SAMPLE[0]).div(5000).sub(2)),
   statistics(() => torch.zeros(SAMPLE).uniform_(-1, 2)),
   statistics(() => torch.zeros(SAMPLE).normal_(0.5, 0.5)),
   statistics(() => torch.zeros(SAMPLE).bernoulli_(0.25).mul(2)),

@@ -90,7 +90,7 @@ export const reductions = [
       row([any(401, 307)], (x) => [x[name](0), x[name](1)], { dtypes: ['float32'] }),
     ]),
     row(
-      [computed('with one NaN', [POOLED], (_, i) => (i === 140_000 ? Number.NaN : i))],
+      [computed('with one NaN', [POOLED], (_, i) => (i === 130_000 ? Number.NaN : i))],
       (x) => [x.max(), x.argmin()],
       { dtypes: ['float32'], gradients: false },
     ),

@@ -7,4 +7,4 @@ export const TAILS = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 65];
 export const SOME_TAILS = [1, 3, 5, 17, 33];
 
 /** Enough elements for a worker pool, and a prime, so that no split is even. */
-export const POOLED = 150_001;
+export const POOLED = 131_101;
