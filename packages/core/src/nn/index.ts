@@ -33,4 +33,4 @@ export {
   type OptionValues,
   type PlainOptions,
 } from './options/define.js';
-export type { Option } from './options/kinds.js';
+export type { Option, Placed } from './options/kinds.js';

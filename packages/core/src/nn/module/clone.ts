@@ -149,6 +149,7 @@ class Copier {
     this.modules.set(from, to);
     to.training = from.training;
     to.rebuild = from.rebuild;
+    to.isSequence = from.isSequence;
     for (const key of from.builtFields) to.builtFields.add(key);
     to.setEntries(
       [...from.entries.values()].map((entry) => {

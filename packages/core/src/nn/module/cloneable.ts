@@ -3,34 +3,61 @@ import type { Members } from './members.js';
 import { Module } from './module.js';
 import { membersOf } from './tree.js';
 
-/** Runs `reset` on a module emptied of what the last one registered. If it throws, the module is left as it was. */
-function rebuild(members: Members, reset: () => unknown): unknown {
-  if (members.building) return reset();
+/** A module with the lasting parts that its `reset` may fill, such as a ModuleList that a field initializer made. */
+function partsOf(root: Members): Set<Members> {
+  const parts = new Set([root]);
+  for (const part of parts) {
+    for (const { built, value } of part.list('module')) {
+      const child = membersOf(value as Module);
+      if (!built && !child.rebuild) parts.add(child);
+    }
+  }
+  return parts;
+}
+
+/** Removes what the last `reset` registered in one module. The result ends the rebuild, one way or the other. */
+function empty(members: Members): { commit(): void; undo(): void } {
   const { target } = members;
   const before = [...members.entries.values()];
   const saved = before.map((entry) => ({ ...entry }));
   const fields = Object.getOwnPropertyDescriptors(target);
+  const firstBuilt = before.findIndex((entry) => entry.built);
   for (const entry of before) if (entry.built) members.remove(entry);
-  members.building = true;
+  return {
+    commit() {
+      if (!members.training) for (const { built, value } of members.list('module')) if (built) (value as Module).eval();
+      if (firstBuilt < 0) return;
+      // What was registered after the built entries stays after them.
+      const later = new Set(before.slice(firstBuilt));
+      members.setEntries([...members.entries.values()].sort((a, b) => Number(later.has(a)) - Number(later.has(b))));
+      members.renumber();
+    },
+    undo() {
+      members.setEntries(saved);
+      for (const key of Reflect.ownKeys(target)) if (!Object.hasOwn(fields, key)) Reflect.deleteProperty(target, key);
+      Object.defineProperties(target, fields);
+      for (const key of members.builtFields) {
+        members.fillSlot(key, saved.some((entry) => entry.field === key) ? undefined : target[key]);
+      }
+    },
+  };
+}
+
+/** Runs `reset` on a module emptied of what the last one registered. If it throws, the module is left as it was. */
+function rebuild(members: Members, reset: () => unknown): unknown {
+  if (members.building) return reset();
+  const parts = [...partsOf(members)];
+  const emptied = parts.map(empty);
+  for (const part of parts) part.building = true;
   try {
     const result = reset();
-    // What was registered after the built entries stays after them.
-    const firstBuilt = before.findIndex((entry) => entry.built);
-    const later = new Set(firstBuilt < 0 ? [] : before.slice(firstBuilt));
-    const entries = [...members.entries.values()];
-    members.setEntries(entries.sort((a, b) => Number(later.has(a)) - Number(later.has(b))));
-    if (!members.training) for (const { built, value } of members.list('module')) if (built) (value as Module).eval();
+    for (const { commit } of emptied) commit();
     return result;
   } catch (error) {
-    members.setEntries(saved);
-    for (const key of Reflect.ownKeys(target)) if (!Object.hasOwn(fields, key)) Reflect.deleteProperty(target, key);
-    Object.defineProperties(target, fields);
-    for (const key of members.builtFields) {
-      members.fillSlot(key, saved.some((entry) => entry.field === key) ? undefined : target[key]);
-    }
+    for (const { undo } of emptied) undo();
     throw error;
   } finally {
-    members.building = false;
+    for (const part of parts) part.building = false;
   }
 }
 

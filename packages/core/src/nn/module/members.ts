@@ -58,6 +58,8 @@ export class Members implements ProxyHandler<object> {
   /** Set on a Cloneable: runs its `reset` as a rebuild. */
   rebuild: ((members: Members, reset: () => unknown) => unknown) | undefined = undefined;
   building = false;
+  /** Set on a container whose children are named by position. */
+  isSequence = false;
   private latest: Entry | undefined = undefined;
   private listed: readonly Module[] | undefined = undefined;
 
@@ -167,6 +169,14 @@ export class Members implements ProxyHandler<object> {
     this.entries.delete(entry.name);
     if (entry.field !== undefined) this.target[entry.field] = undefined;
     this.listed = undefined;
+    if (entry.kind === 'module') this.renumber();
+  }
+
+  /** In a container, gives the children that are named by position the names of their present positions. */
+  renumber(): void {
+    if (!this.isSequence) return;
+    for (const [i, entry] of this.list('module').entries()) if (isPosition(entry.name)) entry.name = String(i);
+    this.setEntries([...this.entries.values()]);
   }
 
   /** Puts `entries` in place of the present ones. */

@@ -130,16 +130,11 @@ export class Module {
     return listModules('namedModules', this, checkOptions('namedModules', options, ['includeSelf', 'prefix']));
   }
 
-  /** Calls `fn` on this module and each descendant, a parent before its children. */
-  apply(fn: (module: Module) => void): this;
-  /** Calls a function of two parameters with each module's dotted name, and the module. */
-  apply(fn: (name: string, module: Module) => void, options?: PrefixOptions): this;
-  apply(fn: (...args: never[]) => void, options?: PrefixOptions): this {
+  /** Calls `fn` with this module and each descendant, a parent before its children, and with its dotted name. */
+  apply(fn: (module: Module, name: string) => void, options?: PrefixOptions): this {
     if (typeof fn !== 'function') throw new ArgumentError(`apply: expected a function, got ${describe(fn)}`);
     const prefix = checkPrefix('apply', checkOptions('apply', options, ['prefix']).prefix);
-    walk(membersOf(this), prefix, ({ module }, name) => {
-      Reflect.apply(fn, undefined, fn.length > 1 ? [name, module] : [module]);
-    });
+    walk(membersOf(this), prefix, ({ module }, name) => fn(module, name));
     return this;
   }
 

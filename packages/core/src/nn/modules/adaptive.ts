@@ -18,22 +18,22 @@ const OWNER = 'AdaptiveLogSoftmaxWithLoss';
 export class AdaptiveLogSoftmaxWithLossOptions extends /* @__PURE__ */ defineOptions(
   OWNER,
   ['inFeatures', 'nClasses', 'cutoffs'],
-  (is) => ({
-    /** The size of the input's last dim. */
-    inFeatures: is.integer(0),
-    /** The number of classes, which should be numbered from the most frequent down. */
-    nClasses: is.integer(1),
-    /** The first class of each cluster, increasing and between 1 and `nClasses - 1`. Lower classes are in the head. */
-    cutoffs: is.list(is.integer()),
-    /** How many times narrower each cluster's projection is than the one before. Defaults to 4. */
-    divValue: is
-      .number()
-      .where((value) => value > 0, 'positive')
-      .default(4),
-    /** Whether the head has a bias. Defaults to false. */
-    headBias: is.boolean().default(false),
-    ...is.placement(),
-  }),
+  (is) =>
+    is.placed({
+      /** The size of the input's last dim. */
+      inFeatures: is.integer(0),
+      /** The number of classes, which should be numbered from the most frequent down. */
+      nClasses: is.integer(1),
+      /** The first class of each cluster, increasing and between 1 and `nClasses - 1`. Lower classes are in the head. */
+      cutoffs: is.list(is.integer()),
+      /** How many times narrower each cluster's projection is than the one before. Defaults to 4. */
+      divValue: is
+        .number()
+        .where((value) => value > 0, 'positive')
+        .default(4),
+      /** Whether the head has a bias. Defaults to false. */
+      headBias: is.boolean().default(false),
+    }),
 ) {}
 
 /** Python's `a // b`, which floors the exact quotient and not the rounded one. */
@@ -47,6 +47,12 @@ function fusibleOutput(tail: Layer): LinearImpl | undefined {
   if (!(tail instanceof SequentialImpl) || tail.forward !== SequentialImpl.prototype.forward) return undefined;
   const last = tail.length > 0 ? tail.at(-1) : undefined;
   return last instanceof LinearImpl && last.forward === LinearImpl.prototype.forward && !last.bias ? last : undefined;
+}
+
+/** Whether a layer is a Linear, or a Sequential of them, with no hooks and no `forward` of its own. */
+function isStock(layer: Layer): boolean {
+  if (layer.forward === SequentialImpl.prototype.forward) return [...(layer as SequentialImpl)].every(isStock);
+  return layer.forward === LinearImpl.prototype.forward;
 }
 
 function asRows(caller: string, input: Tensor): Tensor {
@@ -114,41 +120,45 @@ export class AdaptiveLogSoftmaxWithLossImpl extends /* @__PURE__ */ builtIn(Adap
    * The logits of all classes are only computed if a tail has hooks on its output, or no longer ends in a plain Linear.
    */
   forward(input: Tensor, target: Tensor): AdaptiveResult {
-    if (checkAdaptiveInput(input, target)) return this.batchLoss(input, target);
-    const { output, loss } = this.batchLoss(input.unsqueeze(0), target.unsqueeze(0));
-    return { output: output.squeeze(0), loss };
+    return this.tidily(() => {
+      if (checkAdaptiveInput(input, target)) return this.batchLoss(input, target);
+      const { output, loss } = this.batchLoss(input.unsqueeze(0), target.unsqueeze(0));
+      return { output: output.squeeze(0), loss };
+    });
   }
 
   /** The log-probability of every class: `[N, nClasses]`, or `[nClasses]` for one row. */
   logProb(input: Tensor): Tensor {
-    const rows = asRows('logProb', input);
-    const head = this.head.forward(rows);
-    const tails = this.checkedTails().map((tail, i) => this.checkClasses(i, tail.forward(rows), 1));
-    const result = adaptiveLogProb(head, tails, this.shortlistSize);
-    return rows === input ? result : result.squeeze(0);
+    return this.tidily(() => this.allClasses('logProb', input));
   }
 
   /** The most likely class, as int64: `[N]`, or 0-d for one row. */
   predict(input: Tensor): Tensor {
-    asRows('predict', input);
-    return withGradMode(false, () => {
-      const logProb = this.logProb(input);
-      const classes = logProb.argmax(-1);
-      logProb.dispose();
-      return classes;
-    });
+    return withGradMode(false, () => this.tidily(() => this.allClasses('predict', input).argmax(-1)));
   }
 
   override prettyPrint(): string {
     return `torch::nn::${OWNER}`;
   }
 
-  /** Submodules run outside `temporaries`, which would free what their hooks hold on to. */
+  /** Runs `fn` and frees its temporaries, unless a hook or a user's layer could be holding on to them. */
+  private tidily<T>(fn: () => T): T {
+    return isStock(this.head) && [...this.tail].every(isStock) ? temporaries(fn) : fn();
+  }
+
+  private allClasses(caller: string, input: Tensor): Tensor {
+    const rows = asRows(caller, input);
+    const head = this.head.forward(rows);
+    const tails = this.checkedTails().map((tail, i) => this.checkClasses(i, tail.forward(rows), 1));
+    const result = adaptiveLogProb(head, tails, this.shortlistSize);
+    return rows === input ? result : result.squeeze(0);
+  }
+
   private batchLoss(rows: Tensor, target: Tensor): AdaptiveResult {
     const tails = this.checkedTails();
     const outputs = tails.map(fusibleOutput);
     if (outputs.includes(undefined)) {
-      const logProb = this.logProb(rows);
+      const logProb = this.allClasses(ADAPTIVE, rows);
       const fault = rangeFault(ADAPTIVE, 'target', logProb.size(1));
       return temporaries(() => {
         const output = gatherOp([logProb, target.unsqueeze(1)], { dim: 1, fault })[0].squeeze(1);

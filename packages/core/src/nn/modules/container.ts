@@ -4,7 +4,7 @@ import { ArgumentError, IndexError } from '../../errors.js';
 import type { Tensor } from '../../tensor/tensor.js';
 import { Cloneable } from '../module/cloneable.js';
 import type { ForwardArguments, ForwardResult } from '../module/hooks.js';
-import { isPosition, type Members } from '../module/members.js';
+import { isPosition } from '../module/members.js';
 import { checkModule, type Module } from '../module/module.js';
 import { membersOf } from '../module/tree.js';
 
@@ -19,14 +19,16 @@ function position(caller: string, index: number, length: number, limit = length)
   throw new IndexError(`${caller}: the index must be in [${-length}, ${limit}), got ${index}`);
 }
 
-/** Gives the children that are named by position the names of their present positions. */
-function renumber(members: Members): void {
-  for (const [i, entry] of members.list('module').entries()) if (isPosition(entry.name)) entry.name = String(i);
-  members.setEntries([...members.entries.values()]);
-}
-
 /** What `Sequential` and `ModuleList` share. Children are named by position, unless they were given names. */
 export abstract class ModuleSequence<M extends Module> extends Cloneable {
+  constructor(name?: string) {
+    super(name);
+    const members = membersOf(this);
+    members.isSequence = true;
+    // With no `reset` of its own, it is rebuilt by the module whose `reset` fills it.
+    if (new.target.prototype.reset === ModuleSequence.prototype.reset) members.rebuild = undefined;
+  }
+
   /** The number of modules. */
   get length(): number {
     return membersOf(this).children.length;
@@ -63,7 +65,7 @@ export abstract class ModuleSequence<M extends Module> extends Cloneable {
     const entries = [...members.entries.values()];
     if (following) entries.splice(entries.indexOf(following), 0, ...entries.splice(-1));
     members.setEntries(entries);
-    renumber(members);
+    members.renumber();
     return this;
   }
 
@@ -72,11 +74,6 @@ export abstract class ModuleSequence<M extends Module> extends Cloneable {
     const { name, value } = membersOf(this).list('module')[position('pop', index, this.length)];
     this.unregisterModule(name);
     return value as M;
-  }
-
-  override unregisterModule(name: string): void {
-    super.unregisterModule(name);
-    renumber(membersOf(this));
   }
 
   /** Does nothing: a container has no options to build from, and keeps its modules. */
@@ -114,7 +111,7 @@ export type Stage = Module | readonly [name: string, module: Module] | Readonly<
 
 type ModuleOf<S> = S extends Module ? S : S extends readonly [string, infer M] ? M : Layer;
 type Callable<M> = M extends { forward(...args: never): unknown } ? M : Layer;
-type StageModule<S> = [S] extends [never] ? Layer : Callable<ModuleOf<S>> & Module;
+type StageModule<S> = [S] extends [never] ? Layer : Extract<Callable<ModuleOf<S>>, Module>;
 type First<S extends readonly Stage[]> = StageModule<S extends readonly [infer F, ...unknown[]] ? F : S[number]>;
 type Last<S extends readonly Stage[]> = StageModule<S extends readonly [...unknown[], infer L] ? L : S[number]>;
 type At<S extends readonly Stage[], I extends number> = I extends -1

@@ -1,6 +1,7 @@
 import { ArgumentError, ShapeError } from '../../errors.js';
 import { empty } from '../../ops/creation.js';
 import { formatShape, sameShape } from '../../tensor/layout.js';
+import { temporaries } from '../../tensor/scope.js';
 import { checkTensor, type Tensor } from '../../tensor/tensor.js';
 import { embedding } from '../functional/embedding.js';
 import { normal_, zeros_ } from '../init.js';
@@ -29,18 +30,18 @@ const lookupOptions = (is: typeof kinds) => ({
 export class EmbeddingOptions extends /* @__PURE__ */ defineOptions(
   'Embedding',
   ['numEmbeddings', 'embeddingDim'],
-  (is) => ({
-    /** The number of rows. */
-    numEmbeddings: is.integer(0),
-    /** The size of each row. */
-    embeddingDim: is.integer(0),
-    ...lookupOptions(is),
-    /** A table whose elements the weight shares, in place of random ones. */
-    _weight: is.tensor().optional(),
-    /** Whether the weight is left untrained. Defaults to false. */
-    _freeze: is.boolean().default(false),
-    ...is.placement(),
-  }),
+  (is) =>
+    is.placed({
+      /** The number of rows. */
+      numEmbeddings: is.integer(0),
+      /** The size of each row. */
+      embeddingDim: is.integer(0),
+      ...lookupOptions(is),
+      /** A table whose elements the weight shares, in place of random ones. */
+      _weight: is.tensor().optional(),
+      /** Whether the weight is left untrained. Defaults to false. */
+      _freeze: is.boolean().default(false),
+    }),
 ) {}
 
 /** Options of `Embedding.fromPretrained`. */
@@ -96,7 +97,7 @@ export class EmbeddingImpl extends /* @__PURE__ */ builtIn(
   resetParameters(): void {
     const paddingIdx = this.options.paddingIdx();
     normal_(this.weight);
-    if (paddingIdx !== undefined) zeros_(this.weight.detach().select(0, paddingIdx));
+    if (paddingIdx !== undefined) temporaries(() => void zeros_(this.weight.detach().select(0, paddingIdx)));
   }
 
   /** The rows at int64 or int32 indices of any shape, as `[...input.shape, embeddingDim]`. */

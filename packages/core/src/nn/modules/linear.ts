@@ -6,15 +6,16 @@ import { builtIn } from '../module/built-in.js';
 import { defineOptions } from '../options/define.js';
 
 /** Options of `Linear`. Takes `inFeatures` and `outFeatures` by position. */
-export class LinearOptions extends /* @__PURE__ */ defineOptions('Linear', ['inFeatures', 'outFeatures'], (is) => ({
-  /** The size of the input's last dim. */
-  inFeatures: is.integer(0),
-  /** The size of the output's last dim. */
-  outFeatures: is.integer(0),
-  /** Whether a learned bias is added. Defaults to true. */
-  bias: is.boolean().default(true),
-  ...is.placement(),
-})) {}
+export class LinearOptions extends /* @__PURE__ */ defineOptions('Linear', ['inFeatures', 'outFeatures'], (is) =>
+  is.placed({
+    /** The size of the input's last dim. */
+    inFeatures: is.integer(0),
+    /** The size of the output's last dim. */
+    outFeatures: is.integer(0),
+    /** Whether a learned bias is added. Defaults to true. */
+    bias: is.boolean().default(true),
+  }),
+) {}
 
 /** `input @ weight.T + bias`. Takes `inFeatures, outFeatures, { bias }`, or its options. */
 export class LinearImpl extends /* @__PURE__ */ builtIn(LinearOptions, ['inFeatures', 'outFeatures', 'bias']) {

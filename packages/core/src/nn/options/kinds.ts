@@ -1,7 +1,7 @@
 /** The kinds of value that an option can take. An Options class is declared with these. */
 import { checkBoolean, checkChoice, checkInteger, checkNumber, describe } from '../../arguments.js';
 import { ArgumentError } from '../../errors.js';
-import { checkDType } from '../../tensor/dtype.js';
+import { checkDType, type DType } from '../../tensor/dtype.js';
 import { keep } from '../../tensor/scope.js';
 import { checkTensor } from '../../tensor/tensor.js';
 
@@ -47,6 +47,15 @@ export class Option<T, Required extends boolean = true> {
   }
 }
 
+// Named, since declaration files drop the comments of what is spread in from another file.
+/** Where a module makes its parameters. */
+export type Placed = {
+  /** The dtype of the parameters. Defaults to `'float32'`. */
+  dtype: Option<DType | undefined, false>;
+  /** The device of the parameters. Defaults to the one given to `torch.use`. */
+  device: Option<string | undefined, false>;
+};
+
 const custom = <T>(check: Check<T>) => new Option(check, true);
 
 /** What a declaration builds its options from. */
@@ -70,11 +79,10 @@ export const kinds = {
       if (!Array.isArray(value)) throw new ArgumentError(`${caller}: ${name} must be an array, got ${describe(value)}`);
       return Object.freeze(Array.from(value, (element, i) => item.check(caller, `${name}[${i}]`, element)));
     }),
-  /** The `dtype` and `device` options of a module that makes parameters, to spread into its declaration. */
-  placement: () => ({
-    /** The dtype of the parameters. Defaults to `'float32'`. */
+  /** `declared`, with the `dtype` and `device` options of a module that makes parameters. */
+  placed: <D>(declared: D): D & Placed => ({
+    ...declared,
     dtype: custom((caller, _name, value) => checkDType(caller, value)).optional(),
-    /** The device of the parameters. Defaults to the one given to `torch.use`. */
     device: custom((caller, name, value) => {
       if (typeof value === 'string') return value;
       throw new ArgumentError(`${caller}: ${name} must be the name of a device, got ${describe(value)}`);
