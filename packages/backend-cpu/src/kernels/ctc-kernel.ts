@@ -127,7 +127,7 @@ export function generateCtc(params: Params, type: 'float32' | 'float64', posteri
       const row = local(advance(advance(logProbs, n, sampleStride), t, timeStride));
       const blankProbability = fromLog(scalar(advance(row, blank, classStride)).load(0));
       // The one label that the loop reads and does not write lies just outside the target.
-      next.labelled.store(own ? 0 : length, constant(-Infinity), 1 - own, 1);
+      next.labelled.store(own ? 0 : i32.and(i32.add(length, LANES), -LANES), constant(-Infinity), 0, 1);
       forRange(0, positions, LANES, (s) => {
         const stay = previous.blanks.load(s, 1);
         const toBlank = add(stay, previous.labelled.load(s, 1 - own));
