@@ -79,5 +79,9 @@ def as_module(function):
 # "zero-gradient" and "refuses" change no call, so generate.py handles them.
 REFERENCES = {
     "ctc-derivative": {"ctcLoss": ctc_loss, "CTCLoss": as_module(ctc_loss)},
+    # PyTorch first wraps a number to the tensor's dtype.
+    "true-comparison": {"gt": lambda x, number: x.long() > number},
+    # PyTorch divides the result by each factor, which gives NaN at an infinity.
+    "product-of-others": {"prod": lambda x: functools.reduce(torch.mul, x.unbind())},
     "kl-masked": {"klDiv": kl_div, "KLDivLoss": as_module(kl_div)},
 }

@@ -73,6 +73,8 @@ def measure_scales(case, exact):
     """For each result, the size that its rounding errors are relative to. tolerance.ts says how it is used."""
     sizes = [0.0 if x is None else largest(x) for x in exact]
     scales = list(sizes)
+    if case["accuracy"] == "seeded":
+        return [float(math.ceil(size)) for size in sizes]
     # Where a function saturates, as softmax does, its small gradient is a difference of terms of this size.
     outputs = exact[: len(exact) - len(case["inputs"])]
     for i in range(len(outputs), len(exact)):

@@ -22,7 +22,8 @@ export type Accuracy = 'exact' | 'elementwise' | 'accumulated' | 'seeded' | numb
 export type Variant = 'empty' | '0-d' | 'non-finite';
 
 /** Where Sconce differs from PyTorch on purpose. `generator/departures.py` has the reference for each. */
-export type Departure = 'ctc-derivative' | 'kl-masked' | 'zero-gradient' | 'refuses';
+export type Departure =
+  'ctc-derivative' | 'kl-masked' | 'true-comparison' | 'product-of-others' | 'zero-gradient' | 'refuses';
 
 /** What a row can say beyond its inputs and calls. */
 export interface RowOptions {

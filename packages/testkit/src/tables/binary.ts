@@ -98,6 +98,7 @@ export const binary = [
     row([any(9)], (x) => x.mul(true)),
     row([edges(12)], (x) => x.add(9007199254740993n), { dtypes: ['int64'] }),
     row([edges(12)], (x) => x.eq(1152921504606846977n), { dtypes: ['int64'] }),
+    row([edges(12)], (x) => [x.gt(-1), x.gt(300)], { dtypes: INTEGERS, departure: 'true-comparison' }),
     row([listed([0.1, 0.2])], (x) => x.eq(0.1), { dtypes: FLOATS }),
 
     row([mask(3, 7), any(3, 7), any(7)], (condition, a, b) => torch.where(condition, a, b)),

@@ -117,7 +117,7 @@ export const ctc = withOptions({ dtypes: FULL }, [
   ctcRows({ input: between(-90, 0, 9, 2, 4), targets: labels(4, 0, 2, 3), frames: [9, 8], lengths: [3, 3] })[1],
   ctcRows(
     { input: sharp(3001), targets: labels(4, 0, 1, 5), frames: [3001], lengths: [5], logits: true },
-    { name: 'thousands of sharp frames', dtypes: ['float32'] },
+    { name: 'thousands of sharp frames' },
   )[1],
   ctcRows(
     {

@@ -6,7 +6,7 @@ import { torch } from '../case/program.js';
 
 const SAMPLE = [20_001];
 
-/** The first two moments, and how far neighbours agree. The bound of 0.07 is five standard errors of the widest. */
+/** The first two moments, and how far neighbours agree. The bound of 0.07 is about five standard errors of the widest. */
 const statistics = (sample: () => Tensor) =>
   row(
     [],

@@ -46,6 +46,7 @@ export const reductions = [
       ],
       (x) => x.prod(1),
     ),
+    row([listed([2, Infinity, 3])], (x) => x.prod(), { departure: 'product-of-others' }),
     row([between(-900, 900, 3, 5)], (x) => x.logsumexp(1)),
     row(
       [
