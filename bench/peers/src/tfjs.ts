@@ -1,0 +1,104 @@
+/** The TensorFlow.js engine, on its WebAssembly backend, which has no threads in Node. */
+import * as tf from '@tensorflow/tfjs';
+import { getThreadsCount, setThreadsCount } from '@tensorflow/tfjs-backend-wasm';
+import type { Input } from '../../dist/job.js';
+import { mapValues, type Runner, readResults, serve } from '../../dist/serve.js';
+
+interface Result {
+  value: tf.Tensor;
+  grads: tf.NamedTensorMap;
+}
+
+const toTensor = ({ data, shape }: Input) => tf.tensor(data, shape);
+const read = (tensor: tf.Tensor) => tensor.data();
+
+function runner(work: () => Result, readGrad: (grad: tf.Tensor) => tf.Tensor = (grad) => grad): Runner {
+  let result: Result | undefined;
+  return {
+    call() {
+      tf.dispose({ ...result });
+      result = tf.tidy(() => ({ ...work() }));
+    },
+    outputs: () => readResults((result as Result).value, mapValues((result as Result).grads, readGrad), read),
+  };
+}
+
+const forward = (work: () => tf.Tensor) => runner(() => ({ value: work(), grads: {} }));
+
+function forwardAndBackward(x: tf.Tensor, loss: (x: tf.Tensor) => tf.Tensor): Runner {
+  const valueAndGrad = tf.valueAndGrad(loss);
+  return runner(() => {
+    const { value, grad } = valueAndGrad(x);
+    return { value, grads: { x: grad } };
+  });
+}
+
+/** Only a plain product of two matrices reaches XNNPACK, so transposing first is many times faster than the flags. */
+function product(a: tf.Tensor, b: tf.Tensor, transposeA = false, transposeB = false): tf.Tensor {
+  if (a.rank > 2) return tf.matMul(a, b, transposeA, transposeB);
+  return tf.matMul(transposeA ? a.transpose() : a, transposeB ? b.transpose() : b);
+}
+
+/** `x` times `weight`, with gradients by {@link product}, since those of `tf.matMul` use the flags. */
+function project(x: tf.Tensor, weight: tf.Tensor, xNeedsGrad: boolean): tf.Tensor {
+  const op = tf.customGrad((...args) => {
+    const save = args[args.length - 1] as tf.GradSaveFunc;
+    save([x, weight]);
+    return {
+      value: product(x, weight),
+      gradFunc: (grad, [x, weight]) => [
+        product(x, grad, true),
+        ...(xNeedsGrad ? [product(grad, weight, false, true)] : []),
+      ],
+    };
+  });
+  return xNeedsGrad ? op(weight, x) : op(weight);
+}
+
+function crossEntropy(scores: tf.Tensor, oneHot: tf.Tensor): tf.Scalar {
+  return tf.logSoftmax(scores).mul(oneHot).sum().div(-scores.shape[0]);
+}
+
+async function start(threads: number): Promise<string> {
+  tf.enableProdMode();
+  setThreadsCount(threads);
+  if (!(await tf.setBackend('wasm'))) throw new Error('The WebAssembly backend of TensorFlow.js did not start');
+  return `${tf.version.tfjs}, threads: ${getThreadsCount()}`;
+}
+
+await serve(start, {
+  matmul({ transposeA, transposeB }, inputs) {
+    const { a, b } = mapValues(inputs, toTensor);
+    return forward(() => product(a, b, transposeA, transposeB));
+  },
+  softmin(_, inputs) {
+    const x = toTensor(inputs.x);
+    return forward(() => tf.softmax(x.neg()));
+  },
+  mlp({ widths, lr }, inputs) {
+    // TensorFlow.js keeps a weight as [in, out]. Transposing a bias does nothing.
+    const variable = (name: string) => tf.variable(toTensor(inputs[name]).transpose(), true, name);
+    const layers = widths.slice(1).map((_, i) => [variable(`${2 * i}.weight`), variable(`${2 * i}.bias`)]);
+    const x = toTensor(inputs.x);
+    const oneHot = tf.oneHot(toTensor(inputs.target), widths[widths.length - 1]).toFloat();
+    const adam = tf.train.adam(lr, 0.9, 0.999, 1e-8);
+    const scores = () =>
+      layers.reduce((h, [weight, bias], i) => project(i > 0 ? h.relu() : h, weight, i > 0).add(bias), x);
+    return runner(() => {
+      const result = adam.computeGradients(() => crossEntropy(scores(), oneHot));
+      adam.applyGradients(Object.entries(result.grads).map(([name, tensor]) => ({ name, tensor })));
+      return result;
+    }, tf.transpose);
+  },
+  nll(_, inputs) {
+    const oneHot = tf.oneHot(toTensor(inputs.target), inputs.x.shape[1]).toFloat();
+    return forwardAndBackward(toTensor(inputs.x), (x) => crossEntropy(x, oneHot));
+  },
+  kldiv(_, inputs) {
+    const { x, target } = mapValues(inputs, toTensor);
+    return forwardAndBackward(x, (x) => target.mul(target.log().sub(x)).sum().div(x.shape[0]));
+  },
+  ctc: 'has none',
+  adaptive: 'has none',
+  pronounce: 'has no CTC',
+});

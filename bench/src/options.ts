@@ -1,0 +1,90 @@
+/** The benchmark's command line. */
+import { availableParallelism } from 'node:os';
+import { parseArgs } from 'node:util';
+import { EPOCHS } from '@sconce/example-pronounce/model';
+import { ENGINES, type Engine } from './engines.js';
+import type { Settings } from './job.js';
+import { UNTUNED_WORKLOADS, WORKLOADS, type Workload } from './workloads.js';
+
+const names = (items: { name: string }[]) => items.map(({ name }) => name).join(', ');
+
+/** What `--help` prints. */
+export const USAGE = `Usage: pnpm bench [options]
+
+  --workloads a,b  only these rows; a name that ends in * is a prefix
+  --engines a,b    only these columns
+  --untuned        add rows with odd sizes and batches of one
+  --threads N      threads for every engine (default: all ${availableParallelism()})
+  --budget S       seconds to time each cell, after half as long to warm up (default 1.5)
+  --json FILE      also write the results, with every sample
+  --train          instead, train the pronunciation model in Sconce and in PyTorch
+  --epochs N       epochs for --train (default ${EPOCHS})
+  --seed N         seed for --train (default 0)
+
+Engines: ${names(ENGINES)}
+Workloads: ${names(WORKLOADS)}
+Untuned: ${names(UNTUNED_WORKLOADS)}
+
+PyTorch is that of $PYTHON, else of python3, else it is installed in bench/.venv.`;
+
+/** What to run. */
+export interface Options extends Settings {
+  workloads: Workload[];
+  engines: Engine[];
+  json?: string;
+  train: boolean;
+  epochs: number;
+  seed: number;
+  help: boolean;
+}
+
+function select<T extends { name: string }>(flag: string, list: string, items: T[]): T[] {
+  const chosen = list.split(',').flatMap((pattern) => {
+    const found = items.filter(({ name }) =>
+      pattern.endsWith('*') ? name.startsWith(pattern.slice(0, -1)) : name === pattern,
+    );
+    if (found.length === 0) throw new Error(`${flag}: nothing is named "${pattern}". There are ${names(items)}`);
+    return found;
+  });
+  return items.filter((item) => chosen.includes(item));
+}
+
+function wholeNumber(flag: string, text: string, least: number): number {
+  if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
+  throw new Error(`${flag} must be a whole number of at least ${least}, got "${text}"`);
+}
+
+/** Reads `args`. Throws on an unknown flag or name, or a bad number. */
+export function parseOptions(args: string[]): Options {
+  const { values } = parseArgs({
+    args,
+    options: {
+      workloads: { type: 'string', default: '*' },
+      engines: { type: 'string', default: '*' },
+      untuned: { type: 'boolean', default: false },
+      threads: { type: 'string', default: String(availableParallelism()) },
+      budget: { type: 'string', default: '1.5' },
+      json: { type: 'string' },
+      train: { type: 'boolean', default: false },
+      epochs: { type: 'string', default: String(EPOCHS) },
+      seed: { type: 'string', default: '0' },
+      help: { type: 'boolean', short: 'h', default: false },
+    },
+  });
+  const budgetMs = 1000 * Number(values.budget);
+  if (!(budgetMs > 0 && budgetMs < Infinity))
+    throw new Error(`--budget must be seconds above 0, got "${values.budget}"`);
+  // An untuned row also runs when it is asked for by its whole name.
+  const untuned = UNTUNED_WORKLOADS.filter(({ name }) => values.untuned || values.workloads.split(',').includes(name));
+  return {
+    workloads: select('--workloads', values.workloads, [...WORKLOADS, ...untuned]),
+    engines: select('--engines', values.engines, ENGINES),
+    threads: wholeNumber('--threads', values.threads, 1),
+    budgetMs,
+    json: values.json,
+    train: values.train,
+    epochs: wholeNumber('--epochs', values.epochs, 1),
+    seed: wholeNumber('--seed', values.seed, 0),
+    help: values.help,
+  };
+}

@@ -1,0 +1,76 @@
+/** A run's results, and the ratios and targets that follow from them. */
+import { least } from 'd3-array';
+import { ENGINES, type Engine } from './engines.js';
+import type { Cell } from './measure.js';
+
+/** A workload's results, by engine. */
+export interface Row {
+  name: string;
+  size: string;
+  flops?: number;
+  cells: Record<string, Cell>;
+}
+
+/** The most that WebAssembly can do in a matmul: the best register tile's rate on one core, times the threads. */
+export interface Ceiling {
+  tile: string;
+  gflopsPerCore: number;
+  gflops: number;
+}
+
+/** A ratio that Sconce must reach inside `scope`. `measured` is missing when the run lacks one of its sides. */
+export interface Target {
+  workload: string;
+  against: 'the ceiling' | 'PyTorch' | 'the fastest JS peer';
+  required: number;
+  measured?: number;
+  met?: boolean;
+}
+
+const TARGETS: Target[] = [
+  { workload: 'matmul', against: 'the ceiling', required: 0.75 },
+  { workload: 'ctc', against: 'PyTorch', required: 2 },
+  { workload: 'mlp', against: 'the fastest JS peer', required: 2 },
+  { workload: 'softmin', against: 'the fastest JS peer', required: 2 },
+];
+
+/** An engine's median time on a row, if it was timed. */
+export function msOf(row: Row, engine: string): number | undefined {
+  const cell = row.cells[engine];
+  return cell?.status === 'timed' ? cell.ms : undefined;
+}
+
+/** The rate of a call that takes `ms`. */
+export const gflops = (flops: number, ms: number): number => flops / ms / 1e6;
+
+function speedOver(row: Row, peer: Engine | undefined): number | undefined {
+  const [own, theirs] = [msOf(row, 'sconce'), peer && msOf(row, peer.name)];
+  return own && theirs && theirs / own;
+}
+
+const fastest = (row: Row, role: Engine['role']) =>
+  least(
+    ENGINES.filter((engine) => engine.role === role && msOf(row, engine.name)),
+    (engine) => msOf(row, engine.name),
+  );
+
+/** Sconce's speed inside `scope`, as a multiple of another. */
+export function ratio(row: Row, against: Target['against'], ceiling?: Ceiling): number | undefined {
+  if (against !== 'the ceiling') return speedOver(row, fastest(row, against === 'PyTorch' ? 'native peer' : 'JS peer'));
+  const ms = msOf(row, 'sconce');
+  return ms && row.flops && ceiling && gflops(row.flops, ms) / ceiling.gflops;
+}
+
+/** The names of the peers that are faster than Sconce inside `scope`. */
+export function winningPeers(row: Row): string[] {
+  return ENGINES.filter((peer) => peer.role !== 'sconce' && (speedOver(row, peer) ?? 1) < 1).map(({ name }) => name);
+}
+
+/** Each target, with what `rows` measured for it. */
+export function checkTargets(rows: Row[], ceiling?: Ceiling): Target[] {
+  return TARGETS.map((target) => {
+    const row = rows.find(({ name }) => name === target.workload);
+    const measured = row && ratio(row, target.against, ceiling);
+    return measured === undefined ? target : { ...target, measured, met: measured >= target.required };
+  });
+}

@@ -1,0 +1,85 @@
+/** The example's whole training run, in Sconce and in PyTorch, from the same weights and on the same batches. */
+import { execFileSync } from 'node:child_process';
+import * as torch from '@sconce/core';
+import { evaluate, loadWords, phonemeErrorRate, shuffledBatches, toBatches } from '@sconce/example-pronounce/data';
+import { LEARNING_RATE, Pronouncer } from '@sconce/example-pronounce/model';
+import { encode, train } from '@sconce/example-pronounce/train';
+import { mean } from 'd3-array';
+import { useBackend } from './backend.js';
+import { type Input, type Inputs, writeJob } from './job.js';
+import { inTemporaryFolder } from './measure.js';
+import type { Options } from './options.js';
+import { table } from './report.js';
+import { benchPath, findPython } from './setup.js';
+import { PRONOUNCER_SIZES } from './workloads.js';
+
+interface Run {
+  version: string;
+  seconds: number;
+  losses: number[];
+  errorRate: number;
+}
+
+async function weightsOf(model: Pronouncer): Promise<Inputs> {
+  const weights: Inputs = {};
+  for (const [name, parameter] of model.namedParameters()) {
+    weights[name] = { shape: [...parameter.shape], data: (await parameter.read()).data as Input['data'] };
+  }
+  return weights;
+}
+
+function formatRuns(sconce: Run, pytorch: Run): string {
+  const row = (name: string, { version, seconds, losses, errorRate }: Run) => [
+    `${name} (${version})`,
+    `${seconds.toFixed(1)} s`,
+    losses[0].toFixed(4),
+    (mean(losses.slice(-100)) as number).toFixed(4),
+    `${(100 * errorRate).toFixed(2)}%`,
+  ];
+  const head = ['', 'Training time', 'First loss', 'Last 100 losses', 'Phoneme error rate'];
+  const verdict = sconce.seconds <= pytorch.seconds ? 'met' : 'MISSED';
+  const speed = (pytorch.seconds / sconce.seconds).toFixed(2);
+  return [
+    table(head, [row('Sconce', sconce), row('PyTorch', pytorch)]),
+    `Sconce trains at ${speed}x PyTorch's speed. The target is 1x: ${verdict}.`,
+  ].join('\n');
+}
+
+/** Trains in both, one after the other, prints their times and error rates, and returns the results for JSON. */
+export async function compareTraining(options: Options): Promise<object> {
+  const { epochs, seed } = options;
+  const python = findPython();
+  const version = await useBackend(options.threads);
+  torch.manualSeed(seed);
+  const model = new Pronouncer();
+  const { training, heldOut } = loadWords();
+  const batches = shuffledBatches(training, epochs, seed);
+  const heldOutBatches = toBatches(heldOut);
+
+  console.error(`Training for ${batches.length} steps in PyTorch`);
+  const pytorch: Run = await inTemporaryFolder(async (folder) => {
+    const task = {
+      sizes: PRONOUNCER_SIZES,
+      lr: LEARNING_RATE,
+      batches: batches.map(encode),
+      heldOut: heldOutBatches.map((batch) => encode(batch).letters),
+    };
+    writeJob(folder, task, await weightsOf(model), options);
+    const output = execFileSync(python, [benchPath('pytorch/train.py'), folder], {
+      encoding: 'utf8',
+      maxBuffer: 2 ** 28,
+    });
+    const { guesses, ...run } = JSON.parse(output);
+    return { ...run, errorRate: phonemeErrorRate(heldOutBatches.flat(), guesses) };
+  });
+
+  console.error(`Training for ${batches.length} steps in Sconce`);
+  const losses: number[] = [];
+  const start = performance.now();
+  for await (const loss of train(model, batches)) losses.push(loss);
+  const seconds = (performance.now() - start) / 1000;
+  const sconce: Run = { version, seconds, losses, errorRate: await evaluate(model, heldOut) };
+
+  console.log(formatRuns(sconce, pytorch));
+  return { epochs, seed, sconce, pytorch };
+}
