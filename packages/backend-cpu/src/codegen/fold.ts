@@ -11,8 +11,8 @@ import { binary } from './render.js';
 import { laneMask } from './stream.js';
 import { LANES, Vec } from './vec.js';
 
-/** `peak` is a float `max` that may pass over NaN, and is faster for it. */
-export type FoldOp = 'sum' | 'prod' | 'max' | 'min' | 'peak';
+/** `peak` and `trough` are a float `max` and `min` that may pass over NaN, and are faster for it. */
+export type FoldOp = 'sum' | 'prod' | 'max' | 'min' | 'peak' | 'trough';
 
 /** Values that a total combines at a time before it touches its state. */
 export const GROUP = 4;
@@ -26,7 +26,7 @@ export function totalType(op: FoldOp, values: ScalarType): ScalarType {
 function neutral(op: FoldOp, type: ScalarType): Vec {
   if (op === 'sum' || op === 'prod') return Vec.constant(type, op === 'sum' ? 0 : 1);
   const highest = type === 'int64' ? 2n ** 63n - 1n : type === 'int32' ? 2n ** 31n - 1n : undefined;
-  if (op === 'min') return Vec.constant(type, highest ?? Infinity);
+  if (op === 'min' || op === 'trough') return Vec.constant(type, highest ?? Infinity);
   return Vec.constant(type, highest ? ~highest : -Infinity);
 }
 
@@ -46,7 +46,8 @@ export class Total {
 
   private readonly combine = (a: Vec, b: Vec): Vec => {
     const { op } = this;
-    return op === 'peak' ? a.atLeast(b) : binary(op === 'sum' ? 'add' : op === 'prod' ? 'mul' : op, a, b);
+    if (op === 'peak' || op === 'trough') return op === 'peak' ? a.atLeast(b) : a.atMost(b);
+    return binary(op === 'sum' ? 'add' : op === 'prod' ? 'mul' : op, a, b);
   };
 
   /** Takes in one value, or a group of four. Four floats are summed before they are widened. */

@@ -71,11 +71,20 @@ export function exp(x: Vec): Vec {
   return fraction.madd(first, first).mul(powerOfTwo(n.sub(half.sub(rounder(x)))));
 }
 
-/** A cheaper `exp` for `x` of at most 0, which flushes results near the subnormal range to 0. */
+/**
+ * A cheaper `exp` for a difference or logarithm of at most 0. It flushes results near the subnormal range to 0, and in
+ * float32 adds about as much error as rounding `x` already has.
+ */
 export function expNonPositive(x: Vec): Vec {
-  const { rounded, fraction } = splitExp(x.atLeast(-formatOf(x).bias * Math.LN2));
-  const scale = fromRounded(rounded);
-  return fraction.madd(scale, scale);
+  const { bias } = formatOf(x);
+  if (x.type === 'float64') {
+    const { rounded, fraction } = splitExp(x.atLeast(-bias * Math.LN2));
+    return fraction.add(1).mul(fromRounded(rounded));
+  }
+  const power = x.mul(Math.LOG2E).atLeast(-bias);
+  const n = power.op('round');
+  const terms = fit((f) => (f === 0 ? Math.LN2 : Math.expm1(f * Math.LN2) / f), -0.5, 0.5, 5);
+  return polynomial(power.sub(n), [1, ...terms]).mul(powerOfTwo(n));
 }
 
 export function expm1(x: Vec): Vec {

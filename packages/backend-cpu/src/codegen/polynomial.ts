@@ -1,10 +1,16 @@
-import type { Vec } from './vec.js';
+import { target } from '../assembler/function.js';
+import type { Term, Vec } from './vec.js';
 
-/** The polynomial with these coefficients, lowest power first, by Horner's rule. */
-export function polynomial(x: Vec, coefficients: readonly number[]): Vec {
-  return coefficients
-    .slice(0, -1)
-    .reduceRight((sum, coefficient) => sum.madd(x, coefficient), x.like(coefficients[coefficients.length - 1]));
+/**
+ * The polynomial with these coefficients, lowest power first. Horner's rule has the fewest operations, but with no
+ * fused multiply-add its one long chain leaves the CPU waiting, so there the terms pair up by Estrin's scheme.
+ */
+export function polynomial(x: Vec, coefficients: readonly Term[]): Vec {
+  if (target().relaxed) return x.like(coefficients.reduceRight((sum, coefficient) => x.madd(sum, coefficient)));
+  const pairs = coefficients.flatMap((low, i) =>
+    i % 2 ? [] : [i + 1 < coefficients.length ? x.madd(coefficients[i + 1], low) : low],
+  );
+  return pairs.length === 1 ? x.like(pairs[0]) : polynomial(x.mul(x), pairs);
 }
 
 /**

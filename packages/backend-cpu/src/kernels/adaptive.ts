@@ -1,13 +1,13 @@
 /** One cluster of an adaptive softmax. Only the rows whose target is in the cluster are multiplied by its weight. */
 import { IndexError, isHalf, type KernelContext, type Kernels } from '@sconce/core/backend';
+import { expNonPositive } from '../codegen/math.js';
 import type { CpuBuffer } from '../memory/arena.js';
 import { blank, type CpuView, type Runtime, relayout, startOf } from '../runtime.js';
 import { floatsOf, readIndices } from './host.js';
 import { gather, scatter } from './indexed.js';
-import { forLines } from './lines.js';
-import { map, zeros } from './map.js';
+import { forLines, type LineKernel } from './lines.js';
+import { zeros } from './map.js';
 import { matmul } from './matmul.js';
-import { programFamily } from './programs.js';
 import { LOG_SOFTMAX } from './softmax.js';
 
 /** The rows in the cluster. A cluster with none has no context. */
@@ -21,7 +21,14 @@ interface Compacted extends KernelContext {
   readonly logProbs: CpuView;
 }
 
-const spread = programFamily('spread', 2, ([logProb, grad]) => [logProb.exp().mul(grad.neg())]);
+const SPREAD: LineKernel = {
+  cost: 0.5,
+  body(line) {
+    const scale = line.first.load(1).op('neg');
+    line.each((at) => at.store(2, expNonPositive(at.load(0)).mul(scale)));
+  },
+};
+
 const transposed = (matrix: CpuView) => relayout(matrix, matrix.shape.toReversed(), matrix.strides.toReversed());
 const fault = (row: number) => new IndexError(`adaptiveCluster: there is no row ${row}`);
 
@@ -52,7 +59,7 @@ function logitGradient(runtime: Runtime, grad: CpuView, { rows, labels, index, l
   const { dtype, shape } = logProbs;
   const [picked, result] = [blank(dtype, [rows.length]), blank(dtype, shape)];
   gather(runtime, { source: grad, dim: 0, index: relayout(index, picked.shape, [1]), output: picked, fault });
-  map(runtime, spread(dtype), [logProbs, relayout(picked, shape, [1, 0]), result]);
+  forLines(runtime, SPREAD, [logProbs, relayout(picked, shape, [1, 0]), result], 1);
   const data = floatsOf(runtime, result);
   for (const [i, label] of labels.entries()) data[startOf(result) + i * shape[1] + label] += data[startOf(picked) + i];
   runtime.free(picked);

@@ -8,7 +8,7 @@
  * spill on x64.
  */
 import { computeType, type DType, elementSize, type LoopNest, type Program } from '@sconce/core/backend';
-import { local, loopWhile, type Value, when } from '../assembler/function.js';
+import { local, repeat, type Value, when } from '../assembler/function.js';
 import { i32, v128 } from '../assembler/instructions.js';
 import type { Params } from '../codegen/kernel.js';
 import { advance, forRange, forVectors, increment, type Lanes, least } from '../codegen/loops.js';
@@ -24,7 +24,6 @@ export const STRIP = 16;
 /** The most columns in a task. */
 export const WIDTH = 256;
 const TILE_ROWS = 4;
-const UNROLL = 4;
 
 /** Which of a factor's dims is adjacent in memory: the one across its lines, k, or neither. */
 export type Order = 'lines' | 'depth' | 'neither';
@@ -124,26 +123,23 @@ export function multiplyPanels(left: Stream, right: Stream, depth: Value, rows: 
   const sums = Array.from({ length: rows }, () =>
     Array.from({ length: vectors }, () => Vec.constant(type, 0).variable()),
   );
-  const [a, b, remaining] = [local(left.address), local(right.address), local(depth)];
-  const sweep = (steps: number) =>
-    loopWhile(i32.geU(remaining, steps), () => {
-      for (let step = 0; step < steps; step++) {
-        const columns = sums[0].map((_, v) => new Stream(type, b).load(0, undefined, (step * vectors + v) * LANES));
-        for (const [r, row] of sums.entries()) {
-          const repeated = local(v128.loadSplat(size, a, (step * rows + r) * size));
-          const factor = Vec.of(
-            type,
-            columns[0].parts.map(() => repeated),
-          );
-          for (const [v, sum] of row.entries()) sum.set(factor.madd(columns[v], sum));
-        }
-      }
-      increment(a, steps * rows * size);
-      increment(b, steps * vectors * LANES * size);
-      increment(remaining, -steps);
-    });
-  sweep(UNROLL);
-  sweep(1);
+  const [a, b] = [local(left.address), local(right.address)];
+  const end = local(advance(b, depth, vectors * LANES * size));
+  // One step a turn: before Node 24, V8 moves all the loads of an unrolled body to its top, and spills them.
+  repeat(() => {
+    const columns = sums[0].map((_, v) => new Stream(type, b).load(0, undefined, v * LANES));
+    for (const [r, row] of sums.entries()) {
+      const repeated = local(v128.loadSplat(size, a, r * size));
+      const factor = Vec.of(
+        type,
+        columns[0].parts.map(() => repeated),
+      );
+      for (const [v, sum] of row.entries()) sum.set(factor.madd(columns[v], sum));
+    }
+    increment(a, rows * size);
+    increment(b, vectors * LANES * size);
+    return i32.ne(b, end);
+  });
   return sums;
 }
 

@@ -6,14 +6,14 @@ import type { CpuBuffer } from '../memory/arena.js';
 import { blank, type CpuView, type Runtime } from '../runtime.js';
 import { forLines, type LineKernel } from './lines.js';
 
-// A NaN that `peak` passes over still reaches the sum, and through it every output.
-const normalized = (read: (x: Vec) => Vec): LineKernel => ({
+// A NaN that the first pass goes over still reaches the sum, and through it every output.
+const normalized = (extreme: 'peak' | 'trough'): LineKernel => ({
   cost: 0.6,
   body(line, [{ dtype }]) {
-    const peak = line.fold('peak', (at) => read(at.load(0)));
+    const top = line.fold(extreme, (at) => at.load(0));
     // A 16-bit output would round the terms before they are scaled, so there they are computed twice.
     const keepsTerms = !isHalf(dtype);
-    const term = (x: Vec) => expNonPositive(read(x).sub(peak));
+    const term = (x: Vec) => expNonPositive(extreme === 'peak' ? x.sub(top) : top.sub(x));
     const sum = line.fold('sum', (at) => {
       const value = term(at.load(0));
       if (keepsTerms) at.store(1, value);
@@ -34,8 +34,8 @@ export const LOG_SOFTMAX: LineKernel = {
   },
 };
 
-const SOFTMAX = normalized((x) => x);
-const SOFTMIN = normalized((x) => x.op('neg'));
+const SOFTMAX = normalized('peak');
+const SOFTMIN = normalized('trough');
 
 const SOFTMAX_BACKWARD: LineKernel = {
   cost: 0.25,

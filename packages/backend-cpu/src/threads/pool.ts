@@ -20,7 +20,7 @@ export const MAX_CHUNKS = 0x7fff;
 
 const MAX_CODE_BYTES = 2 ** 20;
 /** Long enough to bridge the gaps in a training step, since waking a worker takes tens of microseconds. */
-const PATIENCE_MS = 0.5;
+const PATIENCE_MS = 2;
 const CALLER_SPINS = 50_000;
 
 export class Pool {

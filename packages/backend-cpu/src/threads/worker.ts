@@ -69,7 +69,8 @@ function serve({ memory, control, at, code, args, thread, patience }: WorkerData
       if (Atomics.load(control, at.callerWaits)) Atomics.notify(control, at.finished);
       spins = 0;
     } else if (++spins % 512 === 0) {
-      if (spins === 512) idleSince = performance.now();
+      // `unclaimed` returns to 0 only when the caller has done its last chunk.
+      if (spins === 512 || unclaimed !== 0) idleSince = performance.now();
       if (performance.now() - idleSince < patience) continue;
       Atomics.add(control, at.sleepers, 1);
       Atomics.wait(control, at.unclaimed, unclaimed);
