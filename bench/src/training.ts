@@ -28,21 +28,37 @@ async function weightsOf(model: Pronouncer): Promise<Inputs> {
   return weights;
 }
 
-function formatRuns(sconce: Run, pytorch: Run): string {
-  const row = (name: string, { version, seconds, losses, errorRate }: Run) => [
-    `${name} (${version})`,
+/** The example's model, and a wider one whose time goes almost all into matmul. */
+const RECIPES = [
+  { name: 'example', sizes: PRONOUNCER_SIZES, lr: LEARNING_RATE },
+  { name: 'wide', sizes: { ...PRONOUNCER_SIZES, embedding: 24, hidden: 256 }, lr: 3e-3 },
+];
+
+interface Comparison {
+  name: string;
+  sconce: Run;
+  pytorch: Run;
+}
+
+function formatRuns(comparisons: Comparison[]): string {
+  const row = (model: string, engine: string, { version, seconds, losses, errorRate }: Run) => [
+    model,
+    `${engine} (${version})`,
     `${seconds.toFixed(1)} s`,
     losses[0].toFixed(4),
     (mean(losses.slice(-100)) as number).toFixed(4),
     `${(100 * errorRate).toFixed(2)}%`,
   ];
-  const head = ['', 'Training time', 'First loss', 'Last 100 losses', 'Phoneme error rate'];
-  const verdict = sconce.seconds <= pytorch.seconds ? 'met' : 'MISSED';
-  const speed = (pytorch.seconds / sconce.seconds).toFixed(2);
-  return [
-    table(head, [row('Sconce', sconce), row('PyTorch', pytorch)]),
-    `Sconce trains at ${speed}x PyTorch's speed. The target is 1x: ${verdict}.`,
-  ].join('\n');
+  const head = ['Model', '', 'Training time', 'First loss', 'Last 100 losses', 'Phoneme error rate'];
+  const rows = comparisons.flatMap(({ name, sconce, pytorch }) => [
+    row(name, 'Sconce', sconce),
+    row(name, 'PyTorch', pytorch),
+  ]);
+  const speeds = comparisons.map(
+    ({ name, sconce, pytorch }) =>
+      `Sconce trains the ${name} model at ${(pytorch.seconds / sconce.seconds).toFixed(2)}x PyTorch's speed.`,
+  );
+  return [table(head, rows, 2), ...speeds].join('\n');
 }
 
 /** Trains in both, one after the other, prints their times and error rates, and returns the results for JSON. */
@@ -50,36 +66,43 @@ export async function compareTraining(options: Options): Promise<object> {
   const { epochs, seed } = options;
   const python = findPython();
   const version = await useBackend(options.threads);
-  torch.manualSeed(seed);
-  const model = new Pronouncer();
   const { training, heldOut } = loadWords();
   const batches = shuffledBatches(training, epochs, seed);
   const heldOutBatches = toBatches(heldOut);
 
-  console.error(`Training for ${batches.length} steps in PyTorch`);
-  const pytorch: Run = await inTemporaryFolder(async (folder) => {
-    const task = {
-      sizes: PRONOUNCER_SIZES,
-      lr: LEARNING_RATE,
-      batches: batches.map(encode),
-      heldOut: heldOutBatches.map((batch) => encode(batch).letters),
-    };
-    writeJob(folder, task, await weightsOf(model), options);
-    const output = execFileSync(python, [benchPath('pytorch/train.py'), folder], {
-      encoding: 'utf8',
-      maxBuffer: 2 ** 28,
+  const comparisons: Comparison[] = [];
+  for (const { name, sizes, lr } of RECIPES) {
+    torch.manualSeed(seed);
+    const model = new Pronouncer(sizes);
+    console.error(`Training the ${name} model for ${batches.length} steps in PyTorch`);
+    const pytorch: Run = await inTemporaryFolder(async (folder) => {
+      const task = {
+        sizes,
+        lr,
+        batches: batches.map(encode),
+        heldOut: heldOutBatches.map((batch) => encode(batch).letters),
+      };
+      writeJob(folder, task, await weightsOf(model), options);
+      const output = execFileSync(python, [benchPath('pytorch/train.py'), folder], {
+        encoding: 'utf8',
+        maxBuffer: 2 ** 28,
+      });
+      const { guesses, ...run } = JSON.parse(output);
+      return { ...run, errorRate: phonemeErrorRate(heldOutBatches.flat(), guesses) };
     });
-    const { guesses, ...run } = JSON.parse(output);
-    return { ...run, errorRate: phonemeErrorRate(heldOutBatches.flat(), guesses) };
-  });
 
-  console.error(`Training for ${batches.length} steps in Sconce`);
-  const losses: number[] = [];
-  const start = performance.now();
-  for await (const loss of train(model, batches)) losses.push(loss);
-  const seconds = (performance.now() - start) / 1000;
-  const sconce: Run = { version, seconds, losses, errorRate: await evaluate(model, heldOut) };
+    console.error('and in Sconce');
+    const losses: number[] = [];
+    const start = performance.now();
+    for await (const loss of train(model, batches, lr)) losses.push(loss);
+    const seconds = (performance.now() - start) / 1000;
+    comparisons.push({
+      name,
+      pytorch,
+      sconce: { version, seconds, losses, errorRate: await evaluate(model, heldOut) },
+    });
+  }
 
-  console.log(formatRuns(sconce, pytorch));
-  return { epochs, seed, sconce, pytorch };
+  console.log(formatRuns(comparisons));
+  return { epochs, seed, comparisons };
 }

@@ -5,18 +5,18 @@ import { nn } from '@sconce/core';
 /** The model's sizes. */
 export const SIZES = {
   /** The width of a letter's embedding. */
-  embedding: 24,
+  embedding: 16,
   /** How many letters the model sees at once. Odd, so that one is in the middle. */
   window: 9,
   /** The width of both hidden layers. */
-  hidden: 256,
+  hidden: 128,
   /** The most phonemes that a letter can make: "x" is K S. */
   framesPerLetter: 2,
 };
 /** Words in a batch. */
 export const BATCH_SIZE = 64;
 /** Adam's learning rate at the first step. It falls linearly to zero. */
-export const LEARNING_RATE = 3e-3;
+export const LEARNING_RATE = 8e-3;
 /** Passes over the training words. */
 export const EPOCHS = 2;
 
@@ -35,18 +35,25 @@ export interface Entry {
 const MARGIN = ' '.repeat((SIZES.window - 1) / 2);
 
 /** A word as indices into {@link LETTERS}, padded so that each of its letters has a whole window. */
-export const spell = (word: string): number[] => [...(MARGIN + word + MARGIN)].map((letter) => LETTERS.indexOf(letter));
+export const spell = (word: string): number[] =>
+  (MARGIN + word + MARGIN).split('').map((letter) => LETTERS.indexOf(letter));
 
 /** Maps letters to frames of phoneme probabilities. CTC works out which frame goes with which phoneme. */
 export class Pronouncer extends nn.Module {
-  embedding = new nn.Embedding(LETTERS.length, SIZES.embedding);
-  layers = new nn.Sequential(
-    new nn.Linear(SIZES.window * SIZES.embedding, SIZES.hidden),
-    new nn.ReLU(),
-    new nn.Linear(SIZES.hidden, SIZES.hidden),
-    new nn.ReLU(),
-    new nn.Linear(SIZES.hidden, SIZES.framesPerLetter * PHONEMES.length),
-  );
+  embedding;
+  layers;
+
+  constructor({ embedding, hidden }: { embedding: number; hidden: number } = SIZES) {
+    super();
+    this.embedding = new nn.Embedding(LETTERS.length, embedding);
+    this.layers = new nn.Sequential(
+      new nn.Linear(SIZES.window * embedding, hidden),
+      new nn.ReLU(),
+      new nn.Linear(hidden, hidden),
+      new nn.ReLU(),
+      new nn.Linear(hidden, SIZES.framesPerLetter * PHONEMES.length),
+    );
+  }
 
   /** Takes spelled words as `[words, padded letters]`, and gives log-probabilities as `[frames, words, phonemes]`. */
   forward(letters: torch.Tensor): torch.Tensor {

@@ -7,7 +7,7 @@ import { type Entry, LEARNING_RATE, type Pronouncer, spell } from './model.js';
 export function encode(batch: Entry[]): { letters: number[][]; targets: number[]; targetLengths: number[] } {
   return {
     letters: batch.map(({ word }) => spell(word)),
-    targets: batch.flatMap(({ phonemes }) => phonemes),
+    targets: ([] as number[]).concat(...batch.map(({ phonemes }) => phonemes)),
     targetLengths: batch.map(({ phonemes }) => phonemes.length),
   };
 }
@@ -26,10 +26,10 @@ export function lossOf(
 }
 
 /** Takes one Adam step on each batch, and yields its loss. */
-export async function* train(model: Pronouncer, batches: Entry[][]): AsyncGenerator<number> {
-  const adam = new optim.Adam(model.parameters(), { lr: LEARNING_RATE });
+export async function* train(model: Pronouncer, batches: Entry[][], lr = LEARNING_RATE): AsyncGenerator<number> {
+  const adam = new optim.Adam(model.parameters(), { lr });
   for (const [step, batch] of batches.entries()) {
-    adam.paramGroups[0].lr = LEARNING_RATE * (1 - step / batches.length);
+    adam.paramGroups[0].lr = lr * (1 - step / batches.length);
     const { letters, targets, targetLengths } = encode(batch);
     const loss = torch.scope(() => {
       adam.zeroGrad();

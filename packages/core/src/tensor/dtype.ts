@@ -99,7 +99,7 @@ export function scalarDType(value: Scalar): DType {
 /** Whether a whole `value` is within the range of an integer dtype. */
 export function fitsInteger(value: number | bigint, dtype: DType): boolean {
   if (dtype === 'uint8') return value >= 0 && value < 256;
-  const limit = 2 ** (8 * elementSize(dtype) - 1);
+  const limit = dtype === 'int64' ? 2 ** 63 : dtype === 'int32' ? 2 ** 31 : dtype === 'int16' ? 2 ** 15 : 2 ** 7;
   return value >= -limit && value < limit;
 }
 
