@@ -8,6 +8,7 @@ export default defineConfig({
     // Tests run on the sources. Those that start a process of their own use the built packages.
     alias: [
       { find: '@sconce/core/backend', replacement: source('core/src/backend/index.ts') },
+      { find: '@sconce/testkit/suite', replacement: source('testkit/src/suite.ts') },
       { find: /^@sconce\/(core|backend-cpu|testkit)$/, replacement: source('$1/src/index.ts') },
       { find: '#host', replacement: source('backend-cpu/src/threads/node.ts') },
     ],

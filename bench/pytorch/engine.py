@@ -119,7 +119,7 @@ def main():
 
     sys.stdin.readline()
     budget = job["budgetMs"]
-    sample(call, budget / 2)
+    sample(call, budget)
     samples = []
     end = time.perf_counter() + budget / 1000
     while not samples or time.perf_counter() < end:

@@ -59,7 +59,7 @@ export type Outputs = Record<string, Float32Array>;
 /** How every engine runs. */
 export interface Settings {
   threads: number;
-  /** The time to spend on timing one cell, after half as long on warming up. */
+  /** The time to spend on timing one cell, after as long on warming up. */
   budgetMs: number;
 }
 

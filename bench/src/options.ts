@@ -15,7 +15,7 @@ export const USAGE = `Usage: pnpm bench [options]
   --engines a,b    only these columns
   --untuned        add rows with odd sizes and batches of one
   --threads N      threads for every engine (default: all ${availableParallelism()})
-  --budget S       seconds to time each cell, after half as long to warm up (default 1.5)
+  --budget S       seconds to time each cell, after as long to warm up (default 1.5)
   --json FILE      also write the results, with every sample
   --train          instead, train the pronunciation model in Sconce and in PyTorch
   --epochs N       epochs for --train (default ${EPOCHS})

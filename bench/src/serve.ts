@@ -55,7 +55,7 @@ async function sample(runner: Runner, ms: number): Promise<number> {
 }
 
 async function time(runner: Runner, { budgetMs, sampleCount }: Job): Promise<number[]> {
-  await sample(runner, budgetMs / 2);
+  await sample(runner, budgetMs);
   const samples: number[] = [];
   const end = performance.now() + budgetMs;
   do samples.push(await sample(runner, budgetMs / sampleCount));
