@@ -71,6 +71,34 @@ describe('the arena', () => {
     }
     expect(arena.memory.buffer.byteLength).toBeLessThan(100 * 2 ** 20);
   });
+
+  test.each([
+    ['a dataset', false],
+    ['a replay buffer', true],
+  ])('stops growing for %s that is sampled at random', (_name, replaces) => {
+    const c = chooser(7);
+    const arena = new Arena(1024, false);
+    const items = Array.from({ length: 30 }, () => filled(arena, 1));
+    for (let step = 0; step < 600; step++) {
+      const sampled = c.below(items.length);
+      arena.hold([{ buffer: items[sampled] }]);
+      for (let i = 0; i < 8; i++) arena.hold([{ buffer: new CpuBuffer('int32', 2 ** 18) }]);
+      if (replaces) items[c.below(items.length)] = filled(arena, 1);
+    }
+    expect(arena.budget).toBeLessThan(200 * 2 ** 20);
+  });
+
+  test('grows to hold the activations of a step that frees them', () => {
+    const arena = new Arena(1024, false);
+    let evicted = 0;
+    for (let step = 0; step < 6; step++) {
+      const activations = Array.from({ length: 400 }, () => filled(arena, 1));
+      evicted = activations.filter((buffer) => buffer.evicted).length;
+      for (const buffer of activations.toReversed()) arena.hold([{ buffer }]);
+      for (const buffer of activations) arena.free(buffer);
+    }
+    expect(evicted).toBe(0);
+  });
 });
 
 describe('with nothing freed by hand', () => {

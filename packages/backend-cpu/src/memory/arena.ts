@@ -4,6 +4,10 @@
  * Nothing tells a synchronous loop which tensors it has dropped. So when the arena is over its budget, the least
  * recently used buffer moves out to an ordinary ArrayBuffer that only its handle refers to. The garbage collector takes
  * it if the handle is dead, and otherwise it comes back on its next use. The total can therefore pass 4 GiB.
+ *
+ * Note [The census]: the budget grows when buffers come back, and data used in random order keeps coming back for ever.
+ * So the budget is also capped by how much is known to have been alive at one moment. A census picks a moment when the
+ * arena is full, and adds up the buffers from before it that are used or freed after it.
  */
 import { arrayClass, type DType, elementSize, OutOfMemoryError, type StorageArray } from '@sconce/core/backend';
 import { MAX_PAGES } from '../assembler/encoding.js';
@@ -60,6 +64,10 @@ export class Arena {
   /** The total weight of the buffers evicted for their first time. */
   private garbage = 0;
   private holds = 0;
+  /** The `hold` at which the running census began, what it has found alive, and how much has been evicted since. */
+  private census = { since: 0, alive: 0, evicted: 0 };
+  /** The most that any census has found. */
+  private mostAlive = 0;
 
   /** The first `reserved` bytes are the caller's. */
   constructor(reserved: number, shared: boolean) {
@@ -79,6 +87,7 @@ export class Arena {
     let missing = false;
     for (let i = 0; i < operands.length; i++) {
       const { buffer } = operands[i];
+      this.count(buffer);
       buffer.heldBy = stamp;
       if (!buffer.block) missing = true;
       else {
@@ -90,6 +99,7 @@ export class Arena {
   }
 
   free(buffer: CpuBuffer): void {
+    this.count(buffer);
     if (buffer.block) this.remove(buffer, buffer.block);
     else if (buffer.evicted) this.noteReuse(buffer);
     buffer.evicted = undefined;
@@ -155,7 +165,16 @@ export class Arena {
    */
   private noteReuse(buffer: CpuBuffer): void {
     buffer.returned = true;
-    if (this.garbage - buffer.evictedAt <= REACH + this.budget / 2) this.budget += weigh(buffer);
+    if (this.garbage - buffer.evictedAt > REACH + this.budget / 2) return;
+    this.budget = Math.min(this.budget + weigh(buffer), REACH + 2 * this.mostAlive);
+  }
+
+  /** Adds a buffer to the census, on its first use since that began. See Note [The census]. */
+  private count(buffer: CpuBuffer): void {
+    const { census } = this;
+    if (buffer.heldBy >= census.since || buffer.heldBy === 0) return;
+    census.alive += weigh(buffer);
+    this.mostAlive = Math.max(this.mostAlive, census.alive);
   }
 
   private grow(size: number): boolean {
@@ -191,6 +210,8 @@ export class Arena {
     }
     if (!buffer.returned) this.garbage += weigh(buffer);
     buffer.evictedAt = this.garbage;
+    this.census.evicted += weigh(buffer);
+    if (this.census.evicted > REACH + 2 * this.budget) this.census = { since: this.holds, alive: 0, evicted: 0 };
     this.remove(buffer, block);
   }
 
