@@ -1,5 +1,13 @@
 /** What every kernel launch needs: the arena, compiled kernels, and the choice between one thread and the pool. */
-import { contiguousStrides, type DType, elementSize, numel, type Shape, type View } from '@sconce/core/backend';
+import {
+  contiguousStrides,
+  DeviceError,
+  type DType,
+  elementSize,
+  numel,
+  type Shape,
+  type View,
+} from '@sconce/core/backend';
 import { assemble, local, type Target, type Value } from './assembler/function.js';
 import { f32x4, i32, i32x4 } from './assembler/instructions.js';
 import { assembleKernel, type Params } from './codegen/kernel.js';
@@ -23,6 +31,17 @@ export const SCRATCH_BYTES = 2 ** 20;
 export const SHARED_WORK = 12_000;
 /** Even on one thread a job runs in chunks, since an engine switches to a kernel's optimized code only between calls. */
 const LONGEST_CHUNK = 200_000;
+
+/** Kernels count in 32 bits, and step a little past the end. Only a view that repeats its elements can be longer. */
+const LONGEST_LOOP = 2 ** 32 - 2 ** 16;
+
+/** Throws if a kernel cannot count to `length`. */
+export function checkLoop(length: number): void {
+  if (length <= LONGEST_LOOP) return;
+  throw new DeviceError(
+    `cpu: one op can go through at most ${LONGEST_LOOP} elements, got ${length}. Split the tensors into smaller ones`,
+  );
+}
 
 /** The address of the running thread's scratch memory. */
 export function scratchAddress({ thread }: Params): Value {
@@ -93,6 +112,7 @@ export class Runtime {
    * items. With a `work` of 0 the job stays on this thread, in order.
    */
   launch(kernel: Compiled, args: readonly number[], total: number, work: number, unit = 1): void {
+    checkLoop(total);
     const slots = this.arena.array('float64') as Float64Array;
     for (let i = 0; i < args.length; i++) slots[ARGS_ADDRESS / 8 + i] = args[i];
     if (work < SHARED_WORK || total <= unit) {

@@ -1,6 +1,6 @@
 // Generated kernels against the plain JS path, on random sizes and layouts that the conformance tables do not list.
 import * as torch from '@sconce/core';
-import { beforeAll, describe, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { cpu } from '../src/index.js';
 import { chooser, expectSame, randomTensor } from './support.js';
 
@@ -193,4 +193,17 @@ describe('fused ops', () => {
     ];
     return [inputs, withGradient((x, targets) => F.ctcLoss(x, targets, frames, lengths, options))];
   });
+});
+
+test('an expanded view too long to count in 32 bits is refused', () => {
+  const long = 2 ** 32 + 4;
+  const repeated = (shape, dtype = 'float32') => torch.zeros([], { dtype }).expand(shape);
+  const calls = [
+    () => repeated([long]).sum(),
+    () => repeated([2 ** 17, 2 ** 17]).amax(),
+    () => repeated([long]).argmax(),
+    () => repeated([2, long]).mm(repeated([long, 2])),
+    () => torch.zeros([1]).scatterAdd(0, repeated([long], 'int64'), repeated([long])),
+  ];
+  for (const call of calls) expect(call).toThrow(/one op can go through at most 4294901760 elements/);
 });

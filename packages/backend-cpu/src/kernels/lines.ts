@@ -14,7 +14,7 @@ import { advance, forRange, forVectors, type Lanes } from '../codegen/loops.js';
 import { Nest, nestKey, pushNest } from '../codegen/nest.js';
 import { Stream, spacingOf } from '../codegen/stream.js';
 import { LANES, type Vec } from '../codegen/vec.js';
-import { addressOf, type CpuView, type Runtime } from '../runtime.js';
+import { addressOf, type CpuView, checkLoop, type Runtime } from '../runtime.js';
 
 /** One place in a line. Operands are numbered as they were given. */
 export interface Cursor {
@@ -120,6 +120,7 @@ export function forLines(runtime: Runtime, kernel: LineKernel, operands: readonl
   for (const { dtype, strides } of operands) key += dtype + spacingOf(strides[dim]);
   const compiled = runtime.kernel(kernel, key, (params) => generate(params, kernel, operands, dim, nest, spansLines));
   runtime.arena.hold(operands);
+  checkLoop(length);
   const args = operands.map(addressOf);
   args.push(length);
   for (const { dtype, strides } of operands) args.push(strides[dim] * elementSize(dtype));

@@ -14,7 +14,7 @@ import { nestKey, pushNest } from '../codegen/nest.js';
 import { pushScalars } from '../codegen/render.js';
 import { spacingOf } from '../codegen/stream.js';
 import type { CpuBuffer } from '../memory/arena.js';
-import { addressOf, blank, type CpuView, type Runtime, relayout, SHARED_WORK } from '../runtime.js';
+import { addressOf, blank, type CpuView, checkLoop, type Runtime, relayout, SHARED_WORK } from '../runtime.js';
 import { map } from './map.js';
 import { DEPTH, generateMatmul, type Order, STRIP, WIDTH } from './matmul-kernel.js';
 import { programFamily, programId, type Stage } from './programs.js';
@@ -51,6 +51,7 @@ function cut(m: number, n: number, batches: number, wanted: number, threads: num
 function packed(runtime: Runtime, a: CpuView, b: CpuView, output: CpuView, epilogue?: Epilogue): void {
   const rank = output.shape.length - 2;
   const [m, n, k] = [output.shape[rank], output.shape[rank + 1], b.shape[rank]];
+  checkLoop(k);
   const batches = numel(output.shape) / (m * n);
   const { dtype } = a;
   const size = elementSize(dtype);

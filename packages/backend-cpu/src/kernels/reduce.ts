@@ -15,7 +15,7 @@ import { Nest, nestKey, pushNest } from '../codegen/nest.js';
 import { pushScalars, readScalars, render } from '../codegen/render.js';
 import { Stream } from '../codegen/stream.js';
 import type { Vec } from '../codegen/vec.js';
-import { addressOf, blank, type CpuView, type Runtime, relayout, scratchAddress } from '../runtime.js';
+import { addressOf, blank, type CpuView, checkLoop, type Runtime, relayout, scratchAddress } from '../runtime.js';
 import { costOf, programFamily, programId, type Stage } from './programs.js';
 
 /** What to do with the elements. Without a `prologue` there is one input. The `epilogue` takes the total. */
@@ -130,6 +130,7 @@ export function reduce(
   const strides = inputs.map((input) => input.strides);
   const outputs = numel(output.shape);
   const length = numel(shape) / outputs;
+  checkLoop(length);
   const reduced = coalesce(shape, strides, rank);
   const kept = coalesce(shape, [...strides, output.strides], 0, rank);
   const [keptGaps, reducedGaps] = [scattered(kept, inputs.length), scattered(reduced, inputs.length)];
