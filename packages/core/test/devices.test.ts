@@ -128,3 +128,10 @@ test('ops and their gradients read nothing back', async () => {
     [0, 0],
   ]);
 });
+
+test('ctcLoss takes lengths from another device', async () => {
+  const h = Math.log(0.5);
+  const loss = torch.nn.functional.ctcLoss(far([[[h, h]]]), longs([[1]], { device: 'remote' }), longs([1]), longs([1]));
+  expect(loss.device).toBe('remote');
+  expect(await valuesOf(loss)).toBeCloseTo(Math.LN2, 6);
+});

@@ -27,7 +27,8 @@ const asIndex = (values: Tensor) =>
 /** Lengths as an `[N]` tensor, and a bound on them. Those from the host have a tight bound and a known total. */
 function placeLengths(name: string, lengths: Lengths, batch: number, most: number, like: Tensor) {
   if (lengths instanceof Tensor) {
-    const tensor = asIndex(checkLengthTensor('ctcLoss', name, lengths, batch));
+    const given = asIndex(checkLengthTensor('ctcLoss', name, lengths, batch));
+    const tensor = given.device === like.device ? given : given.to(like.device);
     return { tensor: tensor.ndim === 1 ? tensor : tensor.reshape([batch]), bound: most, total: undefined };
   }
   const values = hostLengths('ctcLoss', name, lengths, batch, most);
@@ -44,7 +45,7 @@ function placeLengths(name: string, lengths: Lengths, batch: number, most: numbe
  *
  * `logProbs` is `[T, N, C]`, or `[T, C]` for one sample, and is not empty. The integer `targets` are padded to `[N, S]`
  * or concatenated in one dim. Frames and labels past a sample's lengths are ignored, whatever they hold. A length or
- * label out of range throws an `IndexError`.
+ * label out of range throws an `IndexError`. Lengths can be on any device that reads synchronously.
  *
  * The gradient is the true derivative with respect to `logProbs`. PyTorch's differs, but agrees with it through a
  * `logSoftmax`. There is no second derivative.
