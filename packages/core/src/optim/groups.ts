@@ -37,7 +37,8 @@ export function makeGroup<D extends Declaration>(
   taken: readonly Tensor[],
 ): ParamGroup<D> {
   if (!isPlainObject(init)) throw new ArgumentError(`${owner}: expected a group { params }, got ${describe(init)}`);
-  checkOptions(owner, init, ['params', ...Object.keys(declaration)]);
+  const names = ['params', ...Object.keys(declaration)];
+  checkOptions(owner, init, names);
   const seen = new Set(taken);
   const params = (init.params instanceof Tensor ? [init.params] : listOf(owner, init.params)).map((item, i) => {
     const param = checkTensor(owner, `parameter ${i}`, item);
@@ -58,5 +59,11 @@ export function makeGroup<D extends Declaration>(
       },
     });
   }
-  return group as ParamGroup<D>;
+  // Assigning a misspelt option would otherwise add a property that nothing reads.
+  return new Proxy(group, {
+    defineProperty(target, name, descriptor) {
+      checkOptions(owner, { [name]: true }, names);
+      return Reflect.defineProperty(target, name, descriptor);
+    },
+  }) as ParamGroup<D>;
 }

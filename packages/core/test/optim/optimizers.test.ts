@@ -131,3 +131,9 @@ describe.each([
     expect(module.weight.sub(reference.weight).abs().max().item()).toBeLessThan(1e-6);
   });
 });
+
+test('assigning an unknown option to a group throws', () => {
+  const [group] = new optim.SGD([torch.ones([1], { requiresGrad: true })], { lr: 0.1 }).paramGroups;
+  expect(() => Object.assign(group, { weight_decay: 1 })).toThrow("Did you mean 'weightDecay'?");
+  expect(group).not.toHaveProperty('weight_decay');
+});
