@@ -74,3 +74,11 @@ describe('indexPut_', () => {
     expect(x.tolist()).toEqual([0, 1, 2, 3]);
   });
 });
+
+test('sort and topk keep equal elements in order', () => {
+  const x = torch.arange(100).remainder(2);
+  const [even, odd] = [0, 1].map((first) => Array.from({ length: 50 }, (_, i) => first + 2 * i));
+  expect(x.sort().indices.tolist()).toEqual([...even, ...odd]);
+  expect(x.topk(50).indices.tolist()).toEqual(odd);
+  expect(x.topk(50, 0, { largest: false }).indices.tolist()).toEqual(even);
+});
