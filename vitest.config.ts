@@ -9,7 +9,7 @@ export default defineConfig({
     alias: [
       { find: '@sconce/core/backend', replacement: source('core/src/backend/index.ts') },
       { find: '@sconce/testkit/suite', replacement: source('testkit/src/suite.ts') },
-      { find: /^@sconce\/(core|backend-cpu|testkit)$/, replacement: source('$1/src/index.ts') },
+      { find: /^@sconce\/(core|backend-cpu|backend-libtorch|testkit)$/, replacement: source('$1/src/index.ts') },
       { find: '#host', replacement: source('backend-cpu/src/threads/node.ts') },
     ],
   },

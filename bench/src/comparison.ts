@@ -1,7 +1,7 @@
 /** A run of the workloads on the engines. */
 import { execFileSync } from 'node:child_process';
 import { greatest } from 'd3-array';
-import type { Engine } from './engines.js';
+
 import { measure } from './measure.js';
 import type { Options } from './options.js';
 import { report } from './report.js';
@@ -17,11 +17,11 @@ function findCeiling(threads: number): Ceiling {
 }
 
 /** The commands of the engines that can be set up. The run goes on without the others, and exits with an error. */
-function setUp(engines: Engine[]): Map<string, string[]> {
+function setUp({ engines, backend }: Options): Map<string, string[]> {
   const commands = new Map<string, string[]>();
   for (const engine of engines) {
     try {
-      commands.set(engine.name, engine.setUp());
+      commands.set(engine.name, engine.setUp(backend));
     } catch (error) {
       console.error(`Leaving out ${engine.name}: ${(error as Error).message}`);
       process.exitCode = 1;
@@ -32,8 +32,11 @@ function setUp(engines: Engine[]): Map<string, string[]> {
 
 /** Measures and prints the chosen workloads, and returns the results for JSON. */
 export async function compareWorkloads(options: Options): Promise<object> {
-  const commands = setUp(options.engines);
-  const ceiling = options.workloads.some(({ flops }) => flops) ? findCeiling(options.threads) : undefined;
+  const commands = setUp(options);
+  const ceiling =
+    options.backend === 'cpu' && options.workloads.some(({ flops }) => flops)
+      ? findCeiling(options.threads)
+      : undefined;
   const rows: Row[] = [];
   for (const workload of options.workloads) {
     const { name, size, flops } = workload;
@@ -43,11 +46,11 @@ export async function compareWorkloads(options: Options): Promise<object> {
     rows.push({ name, size, flops, cells });
   }
   const engines = options.engines.filter(({ name }) => commands.has(name));
-  console.log(report(rows, engines, ceiling));
+  console.log(report(rows, engines, ceiling, options.backend));
   return {
     budgetMs: options.budgetMs,
     ceiling,
     rows: rows.map((row) => ({ ...row, winningPeers: winningPeers(row) })),
-    targets: checkTargets(rows, ceiling),
+    targets: checkTargets(rows, ceiling, options.backend),
   };
 }

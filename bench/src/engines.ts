@@ -1,4 +1,5 @@
 /** The columns of the benchmark. */
+import type { BackendName } from './backend.js';
 import { benchPath, buildPeers, findPython } from './setup.js';
 
 /** A library, in one way of using it. */
@@ -8,7 +9,7 @@ export interface Engine {
   title: string;
   role: 'sconce' | 'native peer' | 'JS peer';
   /** Installs what the engine needs, and returns the command that starts it. */
-  setUp(): string[];
+  setUp(backend: BackendName): string[];
 }
 
 function jsPeer(name: string, title: string): Engine {
@@ -19,7 +20,11 @@ function jsPeer(name: string, title: string): Engine {
   return { name, title, role: 'JS peer', setUp };
 }
 
-const sconce = [process.execPath, benchPath('dist/sconce.js')];
+function sconce(backend: BackendName): string[] {
+  // Both sides of the comparison then run the same ATen.
+  if (backend === 'libtorch') process.env.PYTHON = findPython();
+  return [process.execPath, benchPath('dist/sconce.js'), backend];
+}
 
 /** Every engine. The first that runs a workload gives the result that the others must match. */
 export const ENGINES: Engine[] = [
@@ -29,8 +34,8 @@ export const ENGINES: Engine[] = [
     role: 'native peer',
     setUp: () => [findPython(), benchPath('pytorch/engine.py')],
   },
-  { name: 'sconce', title: 'Sconce\nin scope', role: 'sconce', setUp: () => [...sconce, '--scope'] },
-  { name: 'sconce-unscoped', title: 'Sconce\nno scope', role: 'sconce', setUp: () => sconce },
+  { name: 'sconce', title: 'Sconce\nin scope', role: 'sconce', setUp: (backend) => [...sconce(backend), '--scope'] },
+  { name: 'sconce-unscoped', title: 'Sconce\nno scope', role: 'sconce', setUp: sconce },
   jsPeer('tfjs', 'TF.js\nwasm'),
   jsPeer('jax-js', 'jax-js\nwasm, jit'),
   jsPeer('onnx', 'ONNX Runtime\nWeb'),

@@ -2,6 +2,7 @@
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
 import { EPOCHS } from '@sconce/example-pronounce/model';
+import { BACKEND_NAMES, type BackendName } from './backend.js';
 import { ENGINES, type Engine } from './engines.js';
 import type { Settings } from './job.js';
 import { UNTUNED_WORKLOADS, WORKLOADS, type Workload } from './workloads.js';
@@ -11,6 +12,7 @@ const names = (items: { name: string }[]) => items.map(({ name }) => name).join(
 /** What `--help` prints. */
 export const USAGE = `Usage: pnpm bench [options]
 
+  --backend B      Sconce's backend: ${BACKEND_NAMES.join(' or ')} (default cpu)
   --workloads a,b  only these rows; a name that ends in * is a prefix
   --engines a,b    only these columns
   --untuned        add rows with odd sizes and batches of one
@@ -29,6 +31,7 @@ PyTorch is that of $PYTHON, else of python3, else it is installed in bench/.venv
 
 /** What to run. */
 export interface Options extends Settings {
+  backend: BackendName;
   workloads: Workload[];
   engines: Engine[];
   json?: string;
@@ -59,6 +62,7 @@ export function parseOptions(args: string[]): Options {
   const { values } = parseArgs({
     args,
     options: {
+      backend: { type: 'string', default: 'cpu' },
       workloads: { type: 'string', default: '*' },
       engines: { type: 'string', default: '*' },
       untuned: { type: 'boolean', default: false },
@@ -71,12 +75,16 @@ export function parseOptions(args: string[]): Options {
       help: { type: 'boolean', short: 'h', default: false },
     },
   });
+  const backend = values.backend as BackendName;
+  if (!BACKEND_NAMES.includes(backend))
+    throw new Error(`--backend must be ${BACKEND_NAMES.join(' or ')}, got "${backend}"`);
   const budgetMs = 1000 * Number(values.budget);
   if (!(budgetMs > 0 && budgetMs < Infinity))
     throw new Error(`--budget must be seconds above 0, got "${values.budget}"`);
   // An untuned row also runs when it is asked for by its whole name.
   const untuned = UNTUNED_WORKLOADS.filter(({ name }) => values.untuned || values.workloads.split(',').includes(name));
   return {
+    backend,
     workloads: select('--workloads', values.workloads, [...WORKLOADS, ...untuned]),
     engines: select('--engines', values.engines, ENGINES),
     threads: wholeNumber('--threads', values.threads, 1),

@@ -1,5 +1,6 @@
 /** The results as text. */
 import Table from 'cli-table3';
+import type { BackendName } from './backend.js';
 import type { Engine } from './engines.js';
 import { type Ceiling, checkTargets, gflops, type Row, ratio, type Target, winningPeers } from './results.js';
 
@@ -78,7 +79,7 @@ function notes({ name, cells }: Row): string[] {
 }
 
 /** The tables of times, matmul rates and targets, then what went wrong. */
-export function report(rows: Row[], engines: Engine[], ceiling?: Ceiling): string {
+export function report(rows: Row[], engines: Engine[], ceiling?: Ceiling, backend?: BackendName): string {
   const [matmuls, others] = [rows.filter((row) => row.flops), rows.filter((row) => !row.flops)];
   const ceilingNote = ceiling
     ? `. The WebAssembly ceiling is ${figure(ceiling.gflops)}: a ${ceiling.tile} tile does ${figure(ceiling.gflopsPerCore)} on one core`
@@ -89,7 +90,7 @@ export function report(rows: Row[], engines: Engine[], ceiling?: Ceiling): strin
     ...resultsTable(`Matmul (m x k x n) in GFLOP/s${ceilingNote}`, matmuls, engines, ceiling),
     'Ratios are speeds inside scope, so more is better. A * marks a peer that is faster, and its row.',
     '',
-    table(['Target', 'Needs', 'Measured', ''], checkTargets(rows, ceiling).map(formatTarget)),
+    table(['Target', 'Needs', 'Measured', ''], checkTargets(rows, ceiling, backend).map(formatTarget)),
     ...rows.flatMap(notes),
   ].join('\n');
 }

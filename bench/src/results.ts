@@ -1,5 +1,6 @@
 /** A run's results, and the ratios and targets that follow from them. */
 import { least } from 'd3-array';
+import type { BackendName } from './backend.js';
 import { ENGINES, type Engine } from './engines.js';
 import type { Cell } from './measure.js';
 
@@ -27,12 +28,19 @@ export interface Target {
   met?: boolean;
 }
 
-const TARGETS: Target[] = [
+const CPU_TARGETS: Target[] = [
   { workload: 'matmul', against: 'the ceiling', required: 0.75 },
   { workload: 'ctc', against: 'PyTorch', required: 2 },
   { workload: 'mlp', against: 'the fastest JS peer', required: 2 },
   { workload: 'softmin', against: 'the fastest JS peer', required: 2 },
 ];
+
+/** Where the same ATen kernel dominates both sides, 0.9 counts as level. */
+const libtorchTarget = ({ name }: Row): Target => ({
+  workload: name,
+  against: 'PyTorch',
+  required: name === 'tiny-mlp' ? 2 : 0.9,
+});
 
 /** An engine's median time on a row, if it was timed. */
 export function msOf(row: Row, engine: string): number | undefined {
@@ -67,8 +75,8 @@ export function winningPeers(row: Row): string[] {
 }
 
 /** Each target, with what `rows` measured for it. */
-export function checkTargets(rows: Row[], ceiling?: Ceiling): Target[] {
-  return TARGETS.map((target) => {
+export function checkTargets(rows: Row[], ceiling?: Ceiling, backend: BackendName = 'cpu'): Target[] {
+  return (backend === 'cpu' ? CPU_TARGETS : rows.map(libtorchTarget)).map((target) => {
     const row = rows.find(({ name }) => name === target.workload);
     const measured = row && ratio(row, target.against, ceiling);
     return measured === undefined ? target : { ...target, measured, met: measured >= target.required };

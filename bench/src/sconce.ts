@@ -1,9 +1,10 @@
-/** The Sconce engine. With `--scope` each call runs inside `torch.scope`; without it, nothing is ever freed. */
+/** The Sconce engine, on the backend that its first argument names.
+ * With `--scope` each call runs inside `torch.scope`; without it, nothing is ever freed. */
 import * as torch from '@sconce/core';
 import { nn, optim } from '@sconce/core';
 import { Pronouncer } from '@sconce/example-pronounce/model';
 import { lossOf } from '@sconce/example-pronounce/train';
-import { useBackend } from './backend.js';
+import { type BackendName, useBackend } from './backend.js';
 import type { Input, Inputs } from './job.js';
 import { mapValues, type Runner, readResults, serve } from './serve.js';
 
@@ -60,7 +61,7 @@ function trainingStep(model: nn.Module, lr: number, loss: () => torch.Tensor): R
   );
 }
 
-await serve(useBackend, {
+await serve((threads) => useBackend(process.argv[2] as BackendName, threads), {
   matmul({ transposeA, transposeB }, inputs) {
     const { a, b } = mapValues(inputs, toTensor);
     const left = transposeA ? a.transpose(-1, -2) : a;

@@ -65,7 +65,9 @@ function formatRuns(comparisons: Comparison[]): string {
 export async function compareTraining(options: Options): Promise<object> {
   const { epochs, seed } = options;
   const python = findPython();
-  const version = await useBackend(options.threads);
+  // The libtorch backend then runs the same ATen.
+  process.env.PYTHON = python;
+  const version = await useBackend(options.backend, options.threads);
   const { training, heldOut } = loadWords();
   const batches = shuffledBatches(training, epochs, seed);
   const heldOutBatches = toBatches(heldOut);

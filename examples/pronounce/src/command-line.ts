@@ -1,13 +1,15 @@
 /** The command line of the example. */
 import { parseArgs } from 'node:util';
+import { BACKENDS, type BackendName } from './backends.js';
 import { EPOCHS } from './model.js';
 
 const DEFAULT_WORDS = ['sconce', 'tensor', 'backpropagate', 'typescript', 'snorkelwhack'];
 
-const USAGE = `Usage: npm start -- [--epochs N] [--seed N] [word...]
+const USAGE = `Usage: npm start -- [--backend B] [--epochs N] [--seed N] [word...]
 
 Trains a model to pronounce English, then pronounces the words.
 
+  --backend B one of ${Object.keys(BACKENDS).join(', ')} (default cpu)
   --epochs N  passes over the dictionary (default ${EPOCHS})
   --seed N    seeds the weights and the order of the batches (default 0)`;
 
@@ -23,7 +25,13 @@ function checkWord(word: string): string {
   throw new Error(`Cannot pronounce "${word}": ${fault}, and the model knows only the letters a to z`);
 }
 
+function checkBackend(name: string): BackendName {
+  if (Object.hasOwn(BACKENDS, name)) return name as BackendName;
+  throw new Error(`--backend must be one of ${Object.keys(BACKENDS).join(', ')}, got "${name}"`);
+}
+
 interface CommandLine {
+  backend: BackendName;
   epochs: number;
   seed: number;
   words: string[];
@@ -36,12 +44,14 @@ export function parseCommandLine(args: string[]): CommandLine {
     args,
     allowPositionals: true,
     options: {
+      backend: { type: 'string', default: 'cpu' },
       epochs: { type: 'string', default: String(EPOCHS) },
       seed: { type: 'string', default: '0' },
       help: { type: 'boolean', short: 'h', default: false },
     },
   });
   return {
+    backend: checkBackend(values.backend),
     epochs: wholeNumber('--epochs', values.epochs, 1, 1000),
     seed: wholeNumber('--seed', values.seed, 0, 2 ** 32 - 1),
     words: positionals.length > 0 ? positionals.map(checkWord) : DEFAULT_WORDS,

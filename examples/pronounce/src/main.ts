@@ -1,17 +1,21 @@
-/** Trains the pronunciation model on the CPU, scores it on words that it never saw, and pronounces a few. */
+/** Trains the pronunciation model, scores it on words that it never saw, and pronounces a few. */
 import { setImmediate } from 'node:timers/promises';
-import { cpu } from '@sconce/backend-cpu';
+
 import * as torch from '@sconce/core';
 import { Presets, SingleBar } from 'cli-progress';
+import { BACKENDS } from './backends.js';
 import { readCommandLine } from './command-line.js';
 import { evaluate, loadWords, shuffledBatches } from './data.js';
 import { PHONEMES, Pronouncer, pronounce } from './model.js';
 import { train } from './train.js';
 
-const { epochs, seed, words } = readCommandLine();
+const { backend: name, epochs, seed, words } = readCommandLine();
 
-const backend = cpu();
-await torch.use(backend);
+const backend = await BACKENDS[name]();
+await torch.use(backend).catch((error) => {
+  console.error(error.message);
+  process.exit(1);
+});
 torch.manualSeed(seed);
 
 const model = new Pronouncer();

@@ -1,9 +1,9 @@
 /** CTC loss. A training call works out the gradient along with the loss, and backward only scales it. */
-import { type CtcLossAttrs, elementSize, type KernelContext, type Kernels } from '@sconce/core/backend';
+import { type CtcLossAttrs, checkCtcValues, elementSize, type KernelContext, type Kernels } from '@sconce/core/backend';
 import type { CpuBuffer } from '../memory/arena.js';
 import { addressOf, blank, type CpuView, type Runtime, relayout, startOf } from '../runtime.js';
 import { ARRAYS_PER_FRAME, frameWidth, generateCtc, HEADER } from './ctc-kernel.js';
-import { checkIndex, floatsOf, readIndices } from './host.js';
+import { floatsOf, readIndices } from './host.js';
 import { map, zeros } from './map.js';
 import { programFamily } from './programs.js';
 
@@ -23,34 +23,21 @@ const scaled = programFamily('scale', 2, ([unit, grad]) => [unit.eq(0).select(0,
 function describeSamples(
   runtime: Runtime,
   [logProbs, targets, inputLengths, targetLengths]: Inputs,
-  { faults }: CtcLossAttrs,
+  attrs: CtcLossAttrs,
 ) {
-  const [T, N, C] = logProbs.shape;
-  const S = targets.shape[targets.shape.length - 1];
-  const [frames, lengths, labels] = [inputLengths, targetLengths, targets].map((view) => readIndices(runtime, view));
-  let [total, longest, states] = [0, 0, 0];
-  for (let n = 0; n < N; n++) {
-    checkIndex(frames[n], T + 1, faults.inputLength, n);
-    checkIndex(lengths[n], S + 1, faults.targetLength, n);
-    total += lengths[n];
-    longest = Math.max(longest, Math.min(lengths[n], frames[n] + 1));
-    states += (frames[n] + 1) * (2 * lengths[n] + 8);
-  }
-  const concatenated = targets.shape.length === 1;
-  if (concatenated && total !== S) throw faults.totalLength(total, 0);
-
-  const width = frameWidth(longest);
-  const table = new Int32Array(N * (HEADER + width)).fill(-1);
-  for (let n = 0, first = 0; n < N; first += concatenated ? lengths[n] : S, n++) {
-    // One label more than there are frames already makes a target impossible to align.
-    const length = Math.min(lengths[n], frames[n] + 1);
+  const [frames, given, labels] = [inputLengths, targetLengths, targets].map((view) => readIndices(runtime, view));
+  const starts = checkCtcValues(logProbs.shape, targets.shape, { labels, frames, lengths: given }, attrs);
+  // One label more than there are frames already makes a target impossible to align.
+  const lengths = given.map((length, n) => Math.min(length, frames[n] + 1));
+  const width = frameWidth(lengths.reduce((a, b) => Math.max(a, b)));
+  const table = new Int32Array(lengths.length * (HEADER + width)).fill(-1);
+  let states = 0;
+  for (const [n, length] of lengths.entries()) {
     const row = n * (HEADER + width);
     table[row] = frames[n];
     table[row + 1] = length;
-    for (let s = 0; s < lengths[n]; s++) {
-      checkIndex(labels[first + s], C, faults.label, first + s);
-      if (s < length) table[row + HEADER + 1 + s] = labels[first + s];
-    }
+    for (let s = 0; s < length; s++) table[row + HEADER + 1 + s] = labels[starts[n] + s];
+    states += (frames[n] + 1) * (2 * length + 8);
   }
   return { table, width, frames, states };
 }

@@ -1,5 +1,4 @@
 /** Lets JS work on tensors in the arena, for steps that are light or rare. */
-import type { IndexFault } from '@sconce/core/backend';
 import { type ArrayView, forEachRun } from '../js/elements.js';
 import { type CpuView, type Runtime, startOf } from '../runtime.js';
 
@@ -22,11 +21,6 @@ export function readIndices(runtime: Runtime, view: CpuView): number[] {
     }
   });
   return values;
-}
-
-/** Throws the fault for a `value` outside `[0, bound)`. */
-export function checkIndex(value: number, bound: number, fault: IndexFault, position: number): void {
-  if (value < 0 || value >= bound) throw fault(value, position);
 }
 
 /** The whole arena as float32 or float64, for a view of one of those. */

@@ -1,5 +1,6 @@
 /** The `gather` and `scatter` primitives. Where a whole run shares one index, as in an embedding, it moves as vectors. */
 import {
+  checkIndex,
   coalesce,
   type DType,
   elementSize,
@@ -17,7 +18,7 @@ import { Nest, nestKey, pushNest } from '../codegen/nest.js';
 import { Stream } from '../codegen/stream.js';
 import type { CpuBuffer } from '../memory/arena.js';
 import { addressOf, type CpuView, FAULT_ADDRESS, type Runtime } from '../runtime.js';
-import { checkIndex, readIndices } from './host.js';
+import { readIndices } from './host.js';
 
 /** `check` only looks at the indices. */
 type Mode = 'gather' | 'set' | 'add' | 'check';

@@ -1,9 +1,16 @@
 /** Elementwise losses, and NLL. NLL touches one element for each target, so plain JS on the arena is enough for it. */
-import { broadcastStrides, buildProgram, isHalf, type Kernels, type NllLossAttrs } from '@sconce/core/backend';
+import {
+  broadcastStrides,
+  buildProgram,
+  checkIndex,
+  isHalf,
+  type Kernels,
+  type NllLossAttrs,
+} from '@sconce/core/backend';
 import { forEachRun } from '../js/elements.js';
 import type { CpuBuffer } from '../memory/arena.js';
 import { blank, type CpuView, type Runtime, startOf } from '../runtime.js';
-import { checkIndex, floatsOf, readIndices } from './host.js';
+import { floatsOf, readIndices } from './host.js';
 import { zeros } from './map.js';
 import { reduce } from './reduce.js';
 

@@ -1,5 +1,5 @@
 /** `@sconce/core/backend`: everything that a backend imports. */
-export { checkBoolean, checkInteger, checkOptions } from '../arguments.js';
+export { checkBoolean, checkInteger, checkOptions, describe } from '../arguments.js';
 export * from '../errors.js';
 export {
   type Binary,
@@ -24,6 +24,7 @@ export {
 } from '../tensor/dtype.js';
 export { halfCodecs } from '../tensor/half.js';
 export {
+  broadcastShapes,
   broadcastStrides,
   coalesce,
   contiguousStrides,
@@ -32,7 +33,10 @@ export {
   type LoopNest,
   numel,
   type Shape,
+  sameShape,
   span,
+  viewStrides,
 } from '../tensor/layout.js';
 export type * from './contract.js';
+export * from './host-checks.js';
 export type * from './kernels.js';

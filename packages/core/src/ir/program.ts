@@ -24,6 +24,11 @@ export interface Program extends Signature {
   readonly instructions: readonly Instruction[];
   /** For each output, the instruction whose value is stored. It has the output's compute type. */
   readonly results: readonly number[];
+  /**
+   * Set where the program is one call of the pointwise op `name`, so that a backend can run its own version of that op.
+   * `operands` are in the op's order, and take the inputs and the scalars in turn. The op computes in `dtype`.
+   */
+  readonly call?: { readonly operands: readonly ('input' | 'scalar')[]; readonly dtype: DType };
 }
 
 /** The value of a program's scalar: a bigint for int64, and a number otherwise. */

@@ -207,7 +207,7 @@ export class PointwiseOp {
       scalars: operands.flatMap((operand) => (operand instanceof Tensor ? [] : [type])),
       outputs: [stored],
     };
-    return buildProgram(this.record.name, signature, (inputs, scalars) => {
+    const program = buildProgram(this.record.name, signature, (inputs, scalars) => {
       const values = operands.map((operand) => (operand instanceof Tensor ? inputs : scalars).shift() as Expr);
       const converted = operands.map((operand, i) => {
         if (i < this.masks) return values[i];
@@ -216,6 +216,8 @@ export class PointwiseOp {
       });
       return [this.record.expression(...converted)];
     });
+    const kinds = operands.map((operand) => (operand instanceof Tensor ? 'input' : 'scalar'));
+    return { ...program, call: { operands: kinds, dtype } };
   }
 
   /**

@@ -1,0 +1,55 @@
+/** NLL and KL divergence. */
+import { isHalf, numel, type Shape } from '@sconce/core/backend';
+import type { Aten } from '../aten.js';
+import { relayout, type TorchView } from '../buffer.js';
+import { checkIndices } from './indices.js';
+import type { AtenKernels } from './kernel.js';
+
+const REDUCTIONS = { none: 0, mean: 1, sum: 2 };
+
+/** ATen takes a matrix, or else exactly two dims after the classes. `lead` dims come before those. */
+const spatial = (shape: Shape, lead: number) =>
+  shape.length === lead ? shape : [...shape.slice(0, lead), 1, numel(shape.slice(lead))];
+const targetOf = (aten: Aten, target: TorchView) => aten.reshape(aten.cast(target, 'int64'), spatial(target.shape, 1));
+const nllName = ({ shape }: TorchView) => (shape.length === 1 ? 'nll_loss' : 'nll_loss2d');
+
+// ATen adds up 16-bit losses in 16 bits, so those go to the decompositions.
+export const lossKernels: AtenKernels = {
+  nll_loss_forward(aten, [input, target, weight], { reduction, ignoreIndex, fault }, specs) {
+    if (isHalf(input.dtype)) return undefined;
+    checkIndices(aten, target, input.shape[1], fault, ignoreIndex);
+    const outputs = specs.map(({ dtype, shape }) => aten.blank(dtype, shape));
+    const loss = reduction === 'none' ? relayout(outputs[0], spatial(target.shape, 1)) : outputs[0];
+    const args = [
+      aten.reshape(input, spatial(input.shape, 2)),
+      targetOf(aten, target),
+      weight,
+      REDUCTIONS[reduction],
+      ignoreIndex,
+    ];
+    aten.call(`${nllName(target)}_forward.output`, args, [loss, outputs[1]]);
+    return { outputs };
+  },
+
+  nll_loss_backward(aten, [grad, target, weight, totalWeight], { reduction, ignoreIndex, fault }, [{ dtype, shape }]) {
+    if (isHalf(dtype)) return undefined;
+    checkIndices(aten, target, shape[1], fault, ignoreIndex);
+    const output = aten.blank(dtype, shape);
+    // ATen wants the forward input only for its shape.
+    const like = relayout(output, spatial(shape, 2));
+    const given = reduction === 'none' ? aten.reshape(grad, spatial(target.shape, 1)) : grad;
+    const args = [given, like, targetOf(aten, target), weight, REDUCTIONS[reduction], ignoreIndex, totalWeight];
+    aten.call(`${nllName(target)}_backward.grad_input`, args, [like]);
+    return { outputs: [output] };
+  },
+
+  kl_div(aten, [input, target], { reduction, logTarget }) {
+    if (isHalf(input.dtype)) return undefined;
+    const [loss] = aten.results('kl_div', [input, target, REDUCTIONS[reduction], logTarget]);
+    // ATen differs only by giving NaN for a class that the target rules out.
+    if (!(reduction === 'none' ? aten.extremes(loss) : aten.numbers(loss)).some(Number.isNaN))
+      return { outputs: [loss] };
+    aten.free(loss);
+    return undefined;
+  },
+};
