@@ -69,7 +69,7 @@ export async function compareTraining(options: Options): Promise<object> {
   process.env.PYTHON = python;
   const version = await useBackend(options.backend, options.threads);
   const { training, heldOut } = loadWords();
-  const batches = shuffledBatches(training, epochs, seed);
+  const batches = shuffledBatches(training, epochs, seed).map(encode);
   const heldOutBatches = toBatches(heldOut);
 
   const comparisons: Comparison[] = [];
@@ -81,7 +81,7 @@ export async function compareTraining(options: Options): Promise<object> {
       const task = {
         sizes,
         lr,
-        batches: batches.map(encode),
+        batches,
         heldOut: heldOutBatches.map((batch) => encode(batch).letters),
       };
       writeJob(folder, task, await weightsOf(model), options);

@@ -7,7 +7,7 @@ import { BACKENDS } from './backends.js';
 import { readCommandLine } from './command-line.js';
 import { evaluate, loadWords, shuffledBatches } from './data.js';
 import { PHONEMES, Pronouncer, pronounce } from './model.js';
-import { train } from './train.js';
+import { encode, train } from './train.js';
 
 const { backend: name, epochs, seed, words } = readCommandLine();
 
@@ -20,7 +20,7 @@ torch.manualSeed(seed);
 
 const model = new Pronouncer();
 const { training, heldOut } = loadWords();
-const batches = shuffledBatches(training, epochs, seed);
+const batches = shuffledBatches(training, epochs, seed).map(encode);
 console.log(`Running on ${backend.description}`);
 console.log(`Training on ${training.length} words, with ${heldOut.length} held out`);
 

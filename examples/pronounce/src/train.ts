@@ -4,7 +4,14 @@ import { nn, optim } from '@sconce/core';
 import { type Entry, LEARNING_RATE, type Pronouncer, spell } from './model.js';
 
 /** A batch as plain arrays: the spelled words, all their phonemes in a row, and how many each word has. */
-export function encode(batch: Entry[]): { letters: number[][]; targets: number[]; targetLengths: number[] } {
+export interface Batch {
+  letters: number[][];
+  targets: number[];
+  targetLengths: number[];
+}
+
+/** Turns words of one length into a {@link Batch}. */
+export function encode(batch: Entry[]): Batch {
   return {
     letters: batch.map(({ word }) => spell(word)),
     targets: ([] as number[]).concat(...batch.map(({ phonemes }) => phonemes)),
@@ -26,11 +33,11 @@ export function lossOf(
 }
 
 /** Takes one Adam step on each batch, and yields its loss. */
-export async function* train(model: Pronouncer, batches: Entry[][], lr = LEARNING_RATE): AsyncGenerator<number> {
+export async function* train(model: Pronouncer, batches: Batch[], lr = LEARNING_RATE): AsyncGenerator<number> {
   const adam = new optim.Adam(model.parameters(), { lr });
-  for (const [step, batch] of batches.entries()) {
+  for (const [step, { letters, targets, targetLengths }] of batches.entries()) {
     adam.paramGroups[0].lr = lr * (1 - step / batches.length);
-    const { letters, targets, targetLengths } = encode(batch);
+
     const loss = torch.scope(() => {
       adam.zeroGrad();
       const loss = lossOf(

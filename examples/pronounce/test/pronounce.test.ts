@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { parseCommandLine } from '../src/command-line.js';
 import { evaluate, loadWords, phonemeErrorRate, shuffledBatches } from '../src/data.js';
 import { BATCH_SIZE, PHONEMES, Pronouncer, pronounce, SIZES, spell } from '../src/model.js';
-import { train } from '../src/train.js';
+import { encode, train } from '../src/train.js';
 
 const { training, heldOut } = loadWords();
 const all = [...training, ...heldOut];
@@ -81,7 +81,7 @@ test('training learns a few words by heart', async () => {
   const batch = ['cat', 'dog', 'box', 'she'].map((word) => all.find((entry) => entry.word === word));
   const tooManyPhonemes = all.find(({ word }) => word === 'fyi');
   const losses = [];
-  for await (const loss of train(model, Array(60).fill([...batch, tooManyPhonemes]))) losses.push(loss);
+  for await (const loss of train(model, Array(60).fill(encode([...batch, tooManyPhonemes])))) losses.push(loss);
   expect(losses.at(-1)).toBeLessThan(losses[0] / 10);
   expect(await evaluate(model, batch)).toBe(0);
   expect(await pronounce(model, ['box'])).toEqual([sounds('B AA K S')]);

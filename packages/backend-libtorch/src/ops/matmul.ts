@@ -12,7 +12,7 @@ import type { AtenKernels } from './kernel.js';
 /** Below this many multiplications, oneDNN's set-up costs more than it saves. */
 const LEAST_WORK = 2 ** 22;
 /** oneDNN copies a transposed left factor, which pays only if each of its elements is used this often. */
-const LEAST_REUSE = 256;
+const LEAST_REUSE = 96;
 
 function suitsOneDnn(aten: Aten, a: TorchView, b: TorchView): boolean {
   const [k, n] = b.shape;

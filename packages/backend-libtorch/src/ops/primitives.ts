@@ -53,7 +53,8 @@ export function gather(aten: Aten, { source, dim, index, output, fault }: Gather
 export function scatter(aten: Aten, { op, target, dim, index, source, fault }: ScatterStep<TorchBuffer>): void {
   checkIndices(aten, index, target.shape[dim], fault);
   const slices = op === 'add' && sliceIndex(index, dim);
-  if (slices) aten.call('index_add_', [target, dim, slices, source]);
+  // With an int32 index, `index_add_` takes a path that is nine times slower.
+  if (slices) aten.call('index_add_', [target, dim, aten.cast(slices, 'int64'), source]);
   else aten.call(op === 'add' ? 'scatter_add_' : 'scatter_.src', [target, dim, asInt64(aten, index), source]);
 }
 
