@@ -185,6 +185,8 @@ class Addon : public Napi::Addon<Addon> {
     c10::SmallVector<size_t, 4> resultSlots;
     while (!reader.done()) resultSlots.push_back(reader.below(slots_->size()));
 
+    // For an operator that returns several of its arguments, LibTorch 2.11 drops them before it copies them.
+    const auto keptAlive = op.handle.schema().returns().size() > 1 ? stack : torch::jit::Stack();
     op.handle.callBoxed(stack);
 
     TORCH_CHECK(resultSlots.size() <= stack.size(), "the operator has only ", stack.size(), " results");

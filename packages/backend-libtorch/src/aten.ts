@@ -28,6 +28,7 @@ const isOutOfMemory = (error: Error) =>
 
 export class Aten {
   readonly buffers: Buffers;
+  readonly isCpu: boolean;
   /** Whether oneDNN multiplies faster than ATen's BLAS here. See `ops/matmul.ts`. */
   readonly prefersOneDnn: boolean;
   private readonly addon: Addon;
@@ -39,7 +40,8 @@ export class Aten {
   constructor(addon: Addon, device: string) {
     this.addon = addon;
     this.device = addon.findDevice(device);
-    this.prefersOneDnn = device.startsWith('cpu') && addon.hasAvx512OneDnn() && /AMD/.test(cpus()[0]?.model);
+    this.isCpu = device.startsWith('cpu');
+    this.prefersOneDnn = this.isCpu && addon.hasAvx512OneDnn() && /AMD/.test(cpus()[0]?.model);
     this.buffers = new Buffers(addon);
     this.encoder = new Encoder(this.buffers);
   }
@@ -173,6 +175,11 @@ export class Aten {
     return result;
   }
 
+  /** The view itself if it is contiguous, and otherwise a temporary copy that is. */
+  contiguous(view: TorchView): TorchView {
+    return isContiguous(view) ? view : this.copy(view);
+  }
+
   /** The view itself if it has `dtype`, and otherwise a temporary copy that does. */
   cast(view: TorchView, dtype: DType): TorchView {
     return view.dtype === dtype ? view : this.copy(view, dtype);
@@ -193,7 +200,7 @@ export class Aten {
 
   /** The elements of a view in row-major order. The dtype must not be a 16-bit float. On a GPU this waits for them. */
   numbers(view: TorchView): number[] {
-    const { buffer, offset } = isContiguous(view) ? view : this.copy(view);
+    const { buffer, offset } = this.contiguous(view);
     const data = this.read(buffer, offset, numel(view.shape));
     const values = new Array<number>(data.length);
     if (data instanceof BigInt64Array) {

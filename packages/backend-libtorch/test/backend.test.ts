@@ -86,6 +86,52 @@ describeNative('backend-libtorch', () => {
     }
   });
 
+  test('an operand can be the target, with another stride for a dim of size 1', () => {
+    for (const dtype of ['float32', 'int64']) {
+      const x = torch.tensor([[[1], [2], [3]]], { dtype });
+      const alias = x.transpose(0, 2);
+      expect(alias.strides).not.toEqual(x.strides);
+      expect(x.add_(alias).copy_(alias).mul_(alias).flatten().tolist()).toEqual([4, 16, 36]);
+    }
+  });
+
+  test('operators with two outputs leave the heap intact', () => {
+    for (let i = 0; i < 3000; i++) {
+      torch.scope(() => {
+        const classes = 2 + (i % 7);
+        const x = torch
+          .arange(classes * 3)
+          .float()
+          .view([classes, 3])
+          .t();
+        const weight = torch.ones([2 * classes]).asStrided([classes], [2]);
+        const target = torch.tensor([0, 1, 1], { dtype: 'int64' });
+        expect(F.nllLoss(x, target, { weight, reduction: 'sum' }).item()).toBe(-9);
+        expect(x.argsort(1).select(0, 2).tolist()).toEqual([...Array(classes).keys()]);
+      });
+    }
+  });
+
+  test('off the CPU, integer matrices are multiplied without the kernels that CUDA lacks', () => {
+    const spy = vi.spyOn(Aten.prototype, 'invoke');
+    torch.ones([1]);
+    const [aten] = spy.mock.contexts;
+    spy.mockRestore();
+    for (const dtype of ['uint8', 'int8', 'int16', 'int32', 'int64']) {
+      const [a, b] = [torch.randint(0, 99, [2, 3, 4]).to(dtype), torch.randint(0, 99, [5, 4]).to(dtype).t()];
+      const multiply = () => [a.matmul(b.expand([2, 4, 5])), b.select(0, 1).addmm(a.select(0, 1), b)];
+      const expected = multiply().map((result) => result.tolist());
+      const { isCpu } = aten;
+      aten.isCpu = false;
+      try {
+        expect(multiply().map((result) => result.tolist())).toEqual(expected);
+        expect(operatorsOf(multiply).filter((name) => name.includes('mm'))).toEqual([]);
+      } finally {
+        aten.isCpu = isCpu;
+      }
+    }
+  });
+
   test('data is copied in both directions', async () => {
     const data = new Float32Array([1, 2]);
     const x = torch.tensor(data);

@@ -1,7 +1,7 @@
 /** The `map` primitive. A pointwise op that ATen has runs as that one kernel, and any other program node by node. */
 import { isFloating, isHalf, type MapStep, type Program } from '@sconce/core/backend';
 import type { Aten } from '../aten.js';
-import type { TorchBuffer } from '../buffer.js';
+import type { TorchBuffer, TorchView } from '../buffer.js';
 import { type Argument, Constant } from '../encoder.js';
 import { evaluateByNodes } from './expression.js';
 
@@ -71,7 +71,20 @@ function runMapped(aten: Aten, { program, inputs, scalars, outputs }: MapStep<To
   return args !== undefined;
 }
 
-export function map(aten: Aten, step: MapStep<TorchBuffer>): void {
+/** ATen takes an input that is the output, but for the stride of a dim of size 1, to overlap it in part, and refuses. */
+function unifyAliases(step: MapStep<TorchBuffer>): MapStep<TorchBuffer> {
+  const [output] = step.outputs;
+  if (!output.shape.includes(1)) return step;
+  const isOutput = ({ buffer, offset, strides }: TorchView) =>
+    buffer === output.buffer &&
+    offset === output.offset &&
+    strides.every((stride, d) => stride === output.strides[d] || output.shape[d] === 1);
+  if (!step.inputs.some(isOutput)) return step;
+  return { ...step, inputs: step.inputs.map((input) => (isOutput(input) ? output : input)) };
+}
+
+export function map(aten: Aten, given: MapStep<TorchBuffer>): void {
+  const step = unifyAliases(given);
   const { program, inputs, scalars, outputs } = step;
   const isPlain = program.call?.dtype === program.outputs[0];
   if (isPlain && program.name === 'copy' && inputs.length > 0) aten.call('copy_', [outputs[0], inputs[0]]);
