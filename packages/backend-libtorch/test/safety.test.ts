@@ -171,6 +171,12 @@ describeNative('backend-libtorch', () => {
     expect(refused).toBeGreaterThan(0.3);
   });
 
+  test('CTC declines more lengths than samples', () => {
+    const ints = (data) => torch.tensor(data, { dtype: 'int64' });
+    const operands = [torch.zeros([2, 1, 2]), ints([[1]]), ints([2]), ints([1, 2 ** 31])];
+    expect(backend.kernels._ctc_loss(operands, { blank: 0, zeroInfinity: false, faults: {} })).toBeUndefined();
+  });
+
   test('the public API gives its own errors for wrong tensors', () => {
     const methods =
       'add mul div pow fmod remainder bitwiseAnd maximum lt matmul bmm addmm gather scatter scatterAdd indexSelect indexAdd sum prod amax argmax cumsum sort topk softmax logSoftmax maskedFill where copy_ add_ clamp norm flip to'.split(

@@ -75,6 +75,8 @@ export const ctcKernels: AtenKernels = {
     if (isHalf(dtype)) return undefined;
     const [T, N, C] = shape;
     const [labels, frames, lengths] = [given, inputLengths, targetLengths].map((view) => aten.numbers(view));
+    // Only N lengths get checked.
+    if (lengths.length !== N) return undefined;
     const values = { labels, frames, lengths };
     const table = renumber(values, checkCtcValues(shape, given.shape, values, attrs), attrs.blank, C);
     const wide = aten.blank('int64', [N, table.width]);
