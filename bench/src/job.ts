@@ -7,7 +7,7 @@
  * 1. `{ lacks }` if it cannot do the task, and exits. Otherwise it makes `checkCalls` calls, writes the last one's
  *    outputs to the folder as `out.<name>`, and answers `{ outputs }` with their names.
  * 2. It waits for a line on stdin, which comes once those outputs are found right.
- * 3. It warms up, times, and answers `{ samples }`.
+ * 3. It warms up, times, and answers `{ samples }`, with `counts` if it keeps any.
  */
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -76,9 +76,18 @@ export interface Job<T = Task> extends Settings {
 /** An engine's first answer. */
 export type Prepared = { lacks: string } | { outputs: string[]; version: string };
 
-/** An engine's second answer: the mean milliseconds a call in each sample. */
+/** The kinds of request to a GPU that are counted. */
+export const COUNTED = ['dispatches', 'submits', 'readbacks'] as const;
+
+/** How many there were of each. */
+export type Counts = Record<(typeof COUNTED)[number], number>;
+
+/** An engine's second answer. */
 export interface Timed {
+  /** The mean milliseconds a call in each sample. */
   samples: number[];
+  /** The means a call, over all the samples. */
+  counts?: Counts;
 }
 
 const read = (folder: string, name: string) => new Uint8Array(readFileSync(join(folder, name))).buffer;

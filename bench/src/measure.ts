@@ -14,7 +14,8 @@ import type { Workload } from './workloads.js';
 /** One engine's result on one workload. */
 export type Cell =
   /** `matches` is the engine that it was checked against. The first to run has none. */
-  | { status: 'timed'; ms: number; samples: number[]; version: string; matches?: string }
+  | ({ status: 'timed'; ms: number; version: string; matches?: string } & Timed)
+  | { status: 'untimed'; version: string }
   | { status: 'lacks' | 'differs' | 'failed'; reason: string };
 
 /** Calls `fn` with a new folder, which is removed afterwards. */
@@ -50,11 +51,15 @@ function start([program, ...args]: string[], folder: string) {
   };
 }
 
-/** Checks and times `workload` on each engine, given as its name and command. A wrong result is not timed. */
+/**
+ * Checks and times `workload` on each engine, given as its name and command. A wrong result is not timed, and nor are
+ * the engines named in `untimed`.
+ */
 export function measure(
   workload: Workload,
   commands: Map<string, string[]>,
   settings: Settings,
+  untimed: string[] = [],
 ): Promise<Record<string, Cell>> {
   let reference: { name: string; outputs: Outputs } | undefined;
 
@@ -69,10 +74,11 @@ export function measure(
         const difference = findDifference(workload.task.kind, outputs, reference.outputs);
         if (difference) return { status: 'differs', reason: `against ${matches}, ${difference}` };
       } else reference = { name, outputs };
+      if (untimed.includes(name)) return { status: 'untimed', version: prepared.version };
 
       engine.proceed();
-      const { samples } = await engine.answer<Timed>();
-      return { status: 'timed', ms: median(samples) as number, samples, version: prepared.version, matches };
+      const timed = await engine.answer<Timed>();
+      return { status: 'timed', ms: median(timed.samples) as number, ...timed, version: prepared.version, matches };
     } catch (error) {
       return { status: 'failed', reason: (error as Error).message };
     } finally {

@@ -3,16 +3,16 @@ import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
 import { EPOCHS } from '@sconce/example-pronounce/model';
 import { BACKEND_NAMES, type BackendName } from './backend.js';
-import { ENGINES, type Engine } from './engines.js';
+import { ENGINES, type Engine, enginesFor } from './engines.js';
 import type { Settings } from './job.js';
-import { UNTUNED_WORKLOADS, WORKLOADS, type Workload } from './workloads.js';
+import { GPU_WORKLOADS, UNTUNED_WORKLOADS, WORKLOADS, type Workload } from './workloads.js';
 
 const names = (items: { name: string }[]) => items.map(({ name }) => name).join(', ');
 
 /** What `--help` prints. */
 export const USAGE = `Usage: pnpm bench [options]
 
-  --backend B      Sconce's backend: ${BACKEND_NAMES.join(' or ')} (default cpu)
+  --backend B      Sconce's backend: ${BACKEND_NAMES.join(', ')} (default cpu)
   --workloads a,b  only these rows; a name that ends in * is a prefix
   --engines a,b    only these columns
   --untuned        add rows with odd sizes and batches of one
@@ -26,13 +26,18 @@ export const USAGE = `Usage: pnpm bench [options]
 Engines: ${names(ENGINES)}
 Workloads: ${names(WORKLOADS)}
 Untuned: ${names(UNTUNED_WORKLOADS)}
+On a real GPU: ${names(GPU_WORKLOADS)}
 
+With webgpu, tfjs and jax-js run on the same adapter, pytorch only checks the results, and onnx is left out.
+On a software adapter, a matmul of over a GFLOP runs only if --workloads has its whole name.
 PyTorch is that of $PYTHON, else of python3, else it is installed in bench/.venv.`;
 
 /** What to run. */
 export interface Options extends Settings {
   backend: BackendName;
   workloads: Workload[];
+  /** What `--workloads` listed. */
+  named: string[];
   engines: Engine[];
   json?: string;
   train: boolean;
@@ -77,16 +82,19 @@ export function parseOptions(args: string[]): Options {
   });
   const backend = values.backend as BackendName;
   if (!BACKEND_NAMES.includes(backend))
-    throw new Error(`--backend must be ${BACKEND_NAMES.join(' or ')}, got "${backend}"`);
+    throw new Error(`--backend must be one of ${BACKEND_NAMES.join(', ')}, got "${backend}"`);
   const budgetMs = 1000 * Number(values.budget);
   if (!(budgetMs > 0 && budgetMs < Infinity))
     throw new Error(`--budget must be seconds above 0, got "${values.budget}"`);
+  const named = values.workloads.split(',');
   // An untuned row also runs when it is asked for by its whole name.
-  const untuned = UNTUNED_WORKLOADS.filter(({ name }) => values.untuned || values.workloads.split(',').includes(name));
+  const untuned = UNTUNED_WORKLOADS.filter(({ name }) => values.untuned || named.includes(name));
+  const large = backend === 'webgpu' ? GPU_WORKLOADS : [];
   return {
     backend,
-    workloads: select('--workloads', values.workloads, [...WORKLOADS, ...untuned]),
-    engines: select('--engines', values.engines, ENGINES),
+    workloads: select('--workloads', values.workloads, [...WORKLOADS, ...large, ...untuned]),
+    named,
+    engines: select('--engines', values.engines, enginesFor(backend)),
     threads: wholeNumber('--threads', values.threads, 1),
     budgetMs,
     json: values.json,

@@ -2,6 +2,7 @@
 import Table from 'cli-table3';
 import type { BackendName } from './backend.js';
 import type { Engine } from './engines.js';
+import { COUNTED } from './job.js';
 import { type Ceiling, checkTargets, gflops, type Row, ratio, type Target, winningPeers } from './results.js';
 
 /** A number to three significant digits. */
@@ -24,12 +25,13 @@ export function table(head: string[], rows: string[][], labels = 1): string {
 
 function formatCell(row: Row, engine: Engine): string {
   const cell = row.cells[engine.name];
+  if (cell.status === 'untimed') return 'reference';
   if (cell.status !== 'timed') return cell.status === 'lacks' ? cell.reason : cell.status.toUpperCase();
   const mark = winningPeers(row).includes(engine.name) ? '* ' : '';
   return mark + figure(row.flops ? gflops(row.flops, cell.ms) : cell.ms);
 }
 
-const RATIO_TITLES: Record<Target['against'], string> = {
+const RATIO_TITLES = {
   PyTorch: 'Sconce /\nPyTorch',
   'the fastest JS peer': 'Sconce /\nbest JS',
   'the ceiling': 'Sconce /\nceiling',
@@ -37,7 +39,7 @@ const RATIO_TITLES: Record<Target['against'], string> = {
 
 function resultsTable(title: string, rows: Row[], engines: Engine[], ceiling?: Ceiling): string[] {
   if (rows.length === 0) return [];
-  const ratios = (Object.keys(RATIO_TITLES) as Target['against'][]).filter((against) =>
+  const ratios = (Object.keys(RATIO_TITLES) as (keyof typeof RATIO_TITLES)[]).filter((against) =>
     rows.some((row) => ratio(row, against, ceiling)),
   );
   const head = ['', 'Size', ...engines.map((engine) => engine.title), ...ratios.map((name) => RATIO_TITLES[name])];
@@ -48,6 +50,19 @@ function resultsTable(title: string, rows: Row[], engines: Engine[], ceiling?: C
     ...ratios.map((against) => formatRatio(ratio(row, against, ceiling), against)),
   ]);
   return ['', title, table(head, body, 2)];
+}
+
+function countsTable(rows: Row[]): string[] {
+  const body = rows.flatMap(({ name, cells: { sconce } }) => {
+    const counts = sconce?.status === 'timed' && sconce.counts;
+    return counts ? [[name, ...COUNTED.map((kind) => counts[kind].toFixed(1))]] : [];
+  });
+  if (body.length === 0) return [];
+  return [
+    'What Sconce asks of the adapter in a call. Queued calls can share a submit',
+    table(['', ...COUNTED], body),
+    '',
+  ];
 }
 
 function formatTarget({ workload, against, required, measured, met }: Target): string[] {
@@ -61,13 +76,13 @@ function formatTarget({ workload, against, required, measured, met }: Target): s
 
 function versions(rows: Row[], engines: Engine[]): string[] {
   return engines.flatMap(({ name }) => {
-    const cell = rows.map((row) => row.cells[name]).find((cell) => cell.status === 'timed');
+    const cell = rows.map((row) => row.cells[name]).find((cell) => 'version' in cell);
     return cell ? [`${name}: ${cell.version}`] : [];
   });
 }
 
 function notes({ name, cells }: Row): string[] {
-  const ran = Object.values(cells).filter(({ status }) => status === 'timed' || status === 'differs');
+  const ran = Object.values(cells).filter(({ status }) => status !== 'lacks' && status !== 'failed');
   return [
     ...(ran.length === 1 ? [`${name}: one engine ran it, so its result was not compared`] : []),
     ...Object.entries(cells).flatMap(([engine, cell]) =>
@@ -90,6 +105,7 @@ export function report(rows: Row[], engines: Engine[], ceiling?: Ceiling, backen
     ...resultsTable(`Matmul (m x k x n) in GFLOP/s${ceilingNote}`, matmuls, engines, ceiling),
     'Ratios are speeds inside scope, so more is better. A * marks a peer that is faster, and its row.',
     '',
+    ...countsTable(rows),
     table(['Target', 'Needs', 'Measured', ''], checkTargets(rows, ceiling, backend).map(formatTarget)),
     ...rows.flatMap(notes),
   ].join('\n');

@@ -22,7 +22,7 @@ export interface Ceiling {
 /** A ratio that Sconce must reach inside `scope`. `measured` is missing when the run lacks one of its sides. */
 export interface Target {
   workload: string;
-  against: 'the ceiling' | 'PyTorch' | 'the fastest JS peer';
+  against: 'the ceiling' | 'PyTorch' | 'the fastest JS peer' | 'TF.js';
   required: number;
   measured?: number;
   met?: boolean;
@@ -33,6 +33,12 @@ const CPU_TARGETS: Target[] = [
   { workload: 'ctc', against: 'PyTorch', required: 2 },
   { workload: 'mlp', against: 'the fastest JS peer', required: 2 },
   { workload: 'softmin', against: 'the fastest JS peer', required: 2 },
+];
+
+const WEBGPU_TARGETS: Target[] = [
+  { workload: 'tiny-mlp', against: 'the fastest JS peer', required: 2 },
+  { workload: 'mlp', against: 'the fastest JS peer', required: 2 },
+  { workload: 'matmul-4096', against: 'TF.js', required: 1.5 },
 ];
 
 /** Where the same ATen kernel dominates both sides, 0.9 counts as level. */
@@ -51,7 +57,7 @@ export function msOf(row: Row, engine: string): number | undefined {
 /** The rate of a call that takes `ms`. */
 export const gflops = (flops: number, ms: number): number => flops / ms / 1e6;
 
-function speedOver(row: Row, peer: Engine | undefined): number | undefined {
+function speedOver(row: Row, peer: Pick<Engine, 'name'> | undefined): number | undefined {
   const [own, theirs] = [msOf(row, 'sconce'), peer && msOf(row, peer.name)];
   return own && theirs && theirs / own;
 }
@@ -64,6 +70,7 @@ const fastest = (row: Row, role: Engine['role']) =>
 
 /** Sconce's speed inside `scope`, as a multiple of another. */
 export function ratio(row: Row, against: Target['against'], ceiling?: Ceiling): number | undefined {
+  if (against === 'TF.js') return speedOver(row, { name: 'tfjs' });
   if (against !== 'the ceiling') return speedOver(row, fastest(row, against === 'PyTorch' ? 'native peer' : 'JS peer'));
   const ms = msOf(row, 'sconce');
   return ms && row.flops && ceiling && gflops(row.flops, ms) / ceiling.gflops;
@@ -76,7 +83,8 @@ export function winningPeers(row: Row): string[] {
 
 /** Each target, with what `rows` measured for it. */
 export function checkTargets(rows: Row[], ceiling?: Ceiling, backend: BackendName = 'cpu'): Target[] {
-  return (backend === 'cpu' ? CPU_TARGETS : rows.map(libtorchTarget)).map((target) => {
+  const targets = { cpu: CPU_TARGETS, libtorch: rows.map(libtorchTarget), webgpu: WEBGPU_TARGETS };
+  return targets[backend].map((target) => {
     const row = rows.find(({ name }) => name === target.workload);
     const measured = row && ratio(row, target.against, ceiling);
     return measured === undefined ? target : { ...target, measured, met: measured >= target.required };

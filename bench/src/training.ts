@@ -5,6 +5,7 @@ import { evaluate, loadWords, phonemeErrorRate, shuffledBatches, toBatches } fro
 import { LEARNING_RATE, Pronouncer } from '@sconce/example-pronounce/model';
 import { encode, train } from '@sconce/example-pronounce/train';
 import { mean } from 'd3-array';
+import { adapterNote } from './adapter.js';
 import { useBackend } from './backend.js';
 import { type Input, type Inputs, writeJob } from './job.js';
 import { inTemporaryFolder } from './measure.js';
@@ -67,7 +68,7 @@ export async function compareTraining(options: Options): Promise<object> {
   const python = findPython();
   // The libtorch backend then runs the same ATen.
   process.env.PYTHON = python;
-  const version = await useBackend(options.backend, options.threads);
+  const { version } = await useBackend(options.backend, options.threads);
   const { training, heldOut } = loadWords();
   const batches = shuffledBatches(training, epochs, seed).map(encode);
   const heldOutBatches = toBatches(heldOut);
@@ -105,6 +106,7 @@ export async function compareTraining(options: Options): Promise<object> {
     });
   }
 
+  if (options.backend === 'webgpu') console.log(adapterNote(version));
   console.log(formatRuns(comparisons));
   return { epochs, seed, comparisons };
 }

@@ -161,6 +161,9 @@ export const WORKLOADS: Workload[] = [
   matmul('matmul-odd', [1001, 767, 1013]),
 ];
 
+/** Rows that a run on WebGPU adds, unless its adapter is a software one. */
+export const GPU_WORKLOADS: Workload[] = [matmul('matmul-4096', [4096, 4096, 4096])];
+
 /** Shapes that the kernels are not tuned on: odd sizes, and batches of one. */
 export const UNTUNED_WORKLOADS: Workload[] = [
   mlp('mlp-odd', 37, [301, 173, 67, 11]),

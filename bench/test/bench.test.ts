@@ -1,7 +1,9 @@
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
+import { describeGpu } from '../../packages/backend-webgpu/test/support.js';
+import { adapterNote, softwareWorkloads } from '../src/adapter.js';
 import { findDifference } from '../src/compare.js';
-import { ENGINES } from '../src/engines.js';
+import { ENGINES, enginesFor } from '../src/engines.js';
 import { measure } from '../src/measure.js';
 import { parseOptions } from '../src/options.js';
 import { report } from '../src/report.js';
@@ -61,6 +63,26 @@ describe('the report', () => {
     expect(rows.map(winningPeers)).toEqual([['pytorch'], [], ['onnx']]);
     expect(report(rows, ENGINES, ceiling).match(/\w+ \* +│/g)).toHaveLength(2);
   });
+
+  test('on WebGPU, holds training against the faster peer and matmul against TF.js, and shows the counts', () => {
+    const rows = [
+      row('tiny-mlp', { sconce: 1, tfjs: 30, 'jax-js': 5 }),
+      row('mlp', { sconce: 2, tfjs: 3, 'jax-js': 5 }),
+      row('matmul-4096', { sconce: 4, tfjs: 6, 'jax-js': 5 }, 2e9),
+    ];
+    rows[0].cells.sconce.counts = { dispatches: 14, submits: 0.1, readbacks: 0 };
+    expect(checkTargets(rows, undefined, 'webgpu').map(({ measured, met }) => [measured, met])).toEqual([
+      [5, true],
+      [1.5, false],
+      [1.5, true],
+    ]);
+    expect(report(rows, enginesFor('webgpu'), undefined, 'webgpu')).toMatch(/tiny-mlp +│ +14\.0 │ +0\.1 │ +0\.0/);
+  });
+
+  test("says when the timings are not a GPU's", () => {
+    expect(adapterNote('llvmpipe (software)')).toContain("These are not a GPU's timings");
+    expect(adapterNote('NVIDIA H100')).toBe('Adapter: NVIDIA H100');
+  });
 });
 
 describe('the command line', () => {
@@ -71,7 +93,20 @@ describe('the command line', () => {
     expect(names(parseOptions(['--workloads', 'ctc*', '--untuned']).workloads)).toEqual(['ctc', 'ctc-odd', 'ctc-1']);
   });
 
+  test('has its own rows and columns for WebGPU', () => {
+    const options = parseOptions(['--backend', 'webgpu']);
+    expect(names(options.engines)).toEqual(['pytorch', 'sconce', 'sconce-unscoped', 'tfjs', 'jax-js']);
+    expect(names(options.workloads)).toEqual([...names(parseOptions([]).workloads), 'matmul-4096']);
+  });
+
+  test('gives a software adapter a large matmul only by name, and never the largest', () => {
+    const chosen = (list) => names(softwareWorkloads(parseOptions(['--backend', 'webgpu', '--workloads', list])));
+    expect(chosen('mlp,matmul*')).toEqual(['mlp', 'matmul-batched', 'matmul-skinny']);
+    expect(chosen('matmul,matmul-4096')).toEqual(['matmul']);
+  });
+
   test.each([
+    [['--backend', 'webgpu', '--engines', 'onnx'], 'nothing is named "onnx"'],
     [['--workloads', 'mpl'], 'nothing is named "mpl"'],
     [['--threads', '0'], '--threads must be a whole number of at least 1'],
     [['--budget', 'long'], '--budget must be seconds above 0'],
@@ -80,15 +115,21 @@ describe('the command line', () => {
   });
 });
 
+const built = (file) => new URL(`../dist/${file}`, import.meta.url);
+const fake = (mlp, engine = '') => [
+  process.execPath,
+  '--input-type=module',
+  '--eval',
+  `import { serve } from '${built('serve.js')}';
+   let queued = 0, done = 0;
+   await serve(async () => ({ version: '1', ${engine} }), { mlp: ${mlp} });`,
+];
+const sconceOn = (backend) => [process.execPath, fileURLToPath(built('sconce.js')), backend];
+const tinyMlp = WORKLOADS.find(({ name }) => name === 'tiny-mlp');
+const settings = { threads: 1, budgetMs: 1 };
+
 test('only an engine with the right result is timed', async () => {
-  const built = (file) => new URL(`../dist/${file}`, import.meta.url);
-  const fake = (mlp) => [
-    process.execPath,
-    '--input-type=module',
-    '--eval',
-    `import { serve } from '${built('serve.js')}'; await serve(async () => '1', { mlp: ${mlp} });`,
-  ];
-  const sconce = [process.execPath, fileURLToPath(built('sconce.js'))];
+  const sconce = sconceOn('cpu');
   const commands = new Map([
     ['lacking', fake(`'has none'`)],
     ['scoped', [...sconce, '--scope']],
@@ -96,12 +137,32 @@ test('only an engine with the right result is timed', async () => {
     ['broken', fake(`() => { throw new Error('no such op') }`)],
     ['unscoped', sconce],
   ]);
-  const tinyMlp = WORKLOADS.find(({ name }) => name === 'tiny-mlp');
-  expect(await measure(tinyMlp, commands, { threads: 1, budgetMs: 1 })).toMatchObject({
+  expect(await measure(tinyMlp, commands, settings)).toMatchObject({
     lacking: { status: 'lacks', reason: 'has none' },
     scoped: { status: 'timed', matches: undefined },
     wrong: { status: 'differs', reason: 'against scoped, value has a relative error of 1.0e+0' },
     broken: { status: 'failed', reason: expect.stringContaining('no such op') },
     unscoped: { status: 'timed', matches: 'scoped' },
+  });
+});
+
+test('every call that is timed on a GPU is waited for', async () => {
+  const queuing = fake(
+    '() => ({ call() { queued++; }, outputs: async () => ({}) })',
+    'async wait() { done = queued; }, counts: () => ({ dispatches: 3 * queued, submits: done, readbacks: 7 })',
+  );
+  const { gpu } = await measure(tinyMlp, new Map([['gpu', queuing]]), settings);
+  expect(gpu.counts).toEqual({ dispatches: 3, submits: 1, readbacks: 0 });
+});
+
+describeGpu('on WebGPU', () => {
+  test('a training step matches the reference, and reads nothing back', async () => {
+    const commands = new Map(['cpu', 'webgpu'].map((backend) => [backend, [...sconceOn(backend), '--scope']]));
+    const cells = await measure(tinyMlp, commands, settings, ['cpu']);
+    expect(cells).toMatchObject({
+      cpu: { status: 'untimed' },
+      webgpu: { status: 'timed', matches: 'cpu', counts: { readbacks: 0 } },
+    });
+    expect(cells.webgpu.counts.dispatches).toBeGreaterThan(0);
   });
 });

@@ -1,26 +1,35 @@
 /**
- * The jax-js engine, with each call compiled whole by `jit`. Its WebAssembly backend has no threads in Node.
+ * The jax-js engine, with each call compiled whole by `jit`, on WebGPU or WebAssembly. The latter has no threads in Node.
  *
  * A jax-js function consumes its arguments, so an array that is used again is passed as `.ref`.
  */
 import { createRequire } from 'node:module';
 import { blockUntilReady, defaultDevice, init, jit, nn, numpy as np, tree, valueAndGrad } from '@jax-js/jax';
 import type { Input } from '../../dist/job.js';
-import { mapValues, type Runner, readResults, serve } from '../../dist/serve.js';
+import { mapValues, type Runner, readResults, type Started, serve } from '../../dist/serve.js';
+import { installDawn, onGpu } from './dawn.js';
 
 type Arrays = Record<string, np.Array>;
 type Result = [value: np.Array, grads: Arrays];
 
 const toArray = ({ data, shape }: Input) => np.array(data, { shape });
 
-/** jax-js skips work whose result nobody waits for, so each call waits for its result and for `state`. */
+const queued: Promise<void>[] = [];
+
+/** Starts all the work of the `jit` call that made `value`. It is waited for later, like the other engines' work. */
+function enqueue(value: np.Array): void {
+  queued.push(value.ref.blockUntilReady().then((held) => held.dispose()));
+}
+
+/** jax-js skips work whose result nobody waits for, so each call asks for its result, and on the CPU for `state` too. */
 function runner(work: () => Result, state: () => Arrays[] = () => []): Runner {
   let result: Result | undefined;
   return {
     async call() {
       if (result) tree.dispose(result);
       result = work();
-      await blockUntilReady([result, state()]);
+      if (onGpu) enqueue(result[0]);
+      else await blockUntilReady([result, state()]);
     },
     outputs: () => readResults(...(result as Result), (array) => array.ref.data()),
   };
@@ -61,10 +70,15 @@ function adam(weights: Arrays, grads: Arrays, [means, squares]: Arrays[], step: 
   return next;
 }
 
-async function start(): Promise<string> {
-  await init('wasm');
-  defaultDevice('wasm');
-  return `${createRequire(import.meta.url)('../package.json').dependencies['@jax-js/jax']}, threads: 1`;
+async function start(): Promise<Started> {
+  const device = onGpu ? 'webgpu' : 'wasm';
+  const where = onGpu ? `on ${await installDawn()}` : 'threads: 1';
+  await init(device);
+  defaultDevice(device);
+  return {
+    version: `${createRequire(import.meta.url)('../package.json').dependencies['@jax-js/jax']}, ${where}`,
+    wait: onGpu ? () => Promise.all(queued.splice(0)) : undefined,
+  };
 }
 
 await serve(start, {

@@ -3,7 +3,7 @@ import { create, type MessageInitShape, toBinary } from '@bufbuild/protobuf';
 import { AttributeProto_AttributeType, ModelProtoSchema, type NodeProtoSchema, TensorProto_DataType } from 'onnx-buf';
 import { env, InferenceSession, Tensor } from 'onnxruntime-web';
 import type { Inputs } from '../../dist/job.js';
-import { mapValues, type Runner, serve } from '../../dist/serve.js';
+import { mapValues, type Runner, type Started, serve } from '../../dist/serve.js';
 
 type Node = MessageInitShape<typeof NodeProtoSchema>;
 
@@ -39,9 +39,9 @@ async function runner(nodes: Node[], inputs: Inputs): Promise<Runner> {
   };
 }
 
-async function start(threads: number): Promise<string> {
+async function start(threads: number): Promise<Started> {
   env.wasm.numThreads = threads;
-  return `${env.versions.web}, threads: ${threads}`;
+  return { version: `${env.versions.web}, threads: ${threads}` };
 }
 
 const FORWARD_ONLY = 'no backward';

@@ -1,8 +1,9 @@
-/** The TensorFlow.js engine, on its WebAssembly backend, which has no threads in Node. */
+/** The TensorFlow.js engine, on WebGPU or on its WebAssembly backend, which has no threads in Node. */
 import * as tf from '@tensorflow/tfjs';
 import { getThreadsCount, setThreadsCount } from '@tensorflow/tfjs-backend-wasm';
 import type { Input } from '../../dist/job.js';
-import { mapValues, type Runner, readResults, serve } from '../../dist/serve.js';
+import { mapValues, type Runner, readResults, type Started, serve } from '../../dist/serve.js';
+import { installDawn, onGpu } from './dawn.js';
 
 interface Result {
   value: tf.Tensor;
@@ -33,9 +34,12 @@ function forwardAndBackward(x: tf.Tensor, loss: (x: tf.Tensor) => tf.Tensor): Ru
   });
 }
 
-/** Only a plain product of two matrices reaches XNNPACK, so transposing first is many times faster than the flags. */
+/**
+ * In WebAssembly, only a plain product of two matrices reaches XNNPACK, so transposing first is many times faster than
+ * the flags.
+ */
 function product(a: tf.Tensor, b: tf.Tensor, transposeA = false, transposeB = false): tf.Tensor {
-  if (a.rank > 2) return tf.matMul(a, b, transposeA, transposeB);
+  if (onGpu || a.rank > 2) return tf.matMul(a, b, transposeA, transposeB);
   return tf.matMul(transposeA ? a.transpose() : a, transposeB ? b.transpose() : b);
 }
 
@@ -59,14 +63,33 @@ function crossEntropy(scores: tf.Tensor, oneHot: tf.Tensor): tf.Scalar {
   return tf.logSoftmax(scores).mul(oneHot).sum().div(-scores.shape[0]);
 }
 
-async function start(threads: number): Promise<string> {
-  tf.enableProdMode();
+async function startWasm(threads: number): Promise<Started> {
   setThreadsCount(threads);
   if (!(await tf.setBackend('wasm'))) throw new Error('The WebAssembly backend of TensorFlow.js did not start');
-  return `${tf.version.tfjs}, threads: ${getThreadsCount()}`;
+  return { version: `${tf.version.tfjs}, threads: ${getThreadsCount()}` };
 }
 
-await serve(start, {
+async function startWebGpu(): Promise<Started> {
+  const adapter = await installDawn();
+  // The backend registers itself only if WebGPU is there when it loads.
+  const { WebGPUBackend } = await import('@tensorflow/tfjs-backend-webgpu');
+  await tf.setBackend('webgpu');
+  const backend = tf.backend();
+  if (!(backend instanceof WebGPUBackend)) throw new Error('The WebGPU backend of TensorFlow.js did not start');
+  return {
+    version: `${tf.version.tfjs}, on ${adapter}`,
+    wait() {
+      // It holds dispatches back until it has a batch of them.
+      backend.ensureCommandEncoderReady();
+      backend.endComputePassEncoder();
+      backend.submitQueue();
+      return backend.queue.onSubmittedWorkDone();
+    },
+  };
+}
+
+tf.enableProdMode();
+await serve(onGpu ? startWebGpu : startWasm, {
   matmul({ transposeA, transposeB }, inputs) {
     const { a, b } = mapValues(inputs, toTensor);
     return forward(() => product(a, b, transposeA, transposeB));

@@ -16,7 +16,7 @@ export async function runProgram(source, flags = []) {
   const args = [...flags, '--input-type=module', '--eval', PRELUDE + source];
   const { stdout } = await promisify(execFile)(process.execPath, args, {
     cwd: new URL('..', import.meta.url),
-    timeout: 110_000,
+    timeout: 280_000,
   });
   return JSON.parse(stdout);
 }

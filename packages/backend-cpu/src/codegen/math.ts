@@ -1,9 +1,9 @@
 /** Vectorized elementary functions for float32 and float64, each within a few units in the last place. */
-import { scalarFunction } from '@sconce/core/backend';
+import { FLOAT32_POLYNOMIALS, fit, scalarFunction } from '@sconce/core/backend';
 import { when } from '../assembler/function.js';
 import { call } from '../assembler/instructions.js';
 import { cast } from './convert.js';
-import { chebyshev, fit, polynomial } from './polynomial.js';
+import { chebyshev, polynomial } from './polynomial.js';
 import { Vec } from './vec.js';
 
 /** `ln2` is split in two, so that any exponent times the first part is exact. */
@@ -45,10 +45,7 @@ export function subtractLn2(x: Vec, n: Vec): Vec {
 
 /** `exp(r) - 1` for `|r|` up to half of ln 2. */
 export function expm1Near0(r: Vec): Vec {
-  const reach = Math.LN2 / 2;
-  const taylor = series(12, (n) => 1 / factorial(n + 2));
-  const tail =
-    r.type === 'float64' ? taylor : fit((x) => taylor.reduceRight((sum, c) => sum * x + c), -reach, reach, 5);
+  const tail = r.type === 'float64' ? series(12, (n) => 1 / factorial(n + 2)) : FLOAT32_POLYNOMIALS.expm1();
   return r.mul(r).madd(polynomial(r, tail), r);
 }
 
@@ -138,7 +135,7 @@ const exactErf = scalarFunction({ op: 'erf', type: 'float64' }, 'float64') as (x
 
 /** `erf(x) / x` as a polynomial in the square of `x`, for `x` up to 1. */
 function erfNear0(x: Vec): number[] {
-  if (x.type === 'float32') return fit((z) => exactErf(Math.sqrt(z)) / Math.sqrt(z), 0, 1, 7);
+  if (x.type === 'float32') return FLOAT32_POLYNOMIALS.erf();
   return series(18, (n) => (2 * (-1) ** n) / (Math.sqrt(Math.PI) * factorial(n) * (2 * n + 1)));
 }
 
@@ -149,12 +146,7 @@ function erfComplement(x: Vec): Vec {
       .like(6)
       .le(x)
       .select(0, chebyshev(x, (t) => 1 - exactErf(t), 1, 6, 40).atLeast(0));
-  return expNonPositive(
-    polynomial(
-      x.atMost(4).sub(1),
-      fit((t) => Math.log(1 - exactErf(t + 1)), 0, 3, 9),
-    ),
-  );
+  return expNonPositive(polynomial(x.atMost(4).sub(1), FLOAT32_POLYNOMIALS.logErfc()));
 }
 
 export function erf(x: Vec): Vec {
@@ -180,12 +172,7 @@ export function sinOrCos(name: 'sin' | 'cos', x: Vec): Vec {
   const rounded = wide.madd(1 / Math.PI, quarter).add(1.5 * 2 ** 52);
   const turns = rounded.sub(1.5 * 2 ** 52).sub(quarter);
   const r = cast(wide.sub(turns.mul(Math.PI)), 'float32');
-  const sine = r.mul(
-    polynomial(
-      r.mul(r),
-      fit((z) => Math.sin(Math.sqrt(z)) / Math.sqrt(z), 0, 2.47, 6),
-    ),
-  );
+  const sine = r.mul(polynomial(r.mul(r), FLOAT32_POLYNOMIALS.sin()));
   const result = sine.atLeast(-1).atMost(1).xor(cast(rounded.bits(), 'int32').shift('shl', 31)).variable();
   const large = x.like(1e4).lt(x.op('abs'));
   when(large.any(), () => result.set(large.select(perLane(name, x), result)));

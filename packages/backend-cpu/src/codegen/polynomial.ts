@@ -14,29 +14,7 @@ export function polynomial(x: Vec, coefficients: readonly Term[]): Vec {
 }
 
 /**
- * The `count` coefficients of the polynomial that meets `fn` at the Chebyshev points of `[low, high]`, which is close to
- * the best one. It is worked out in double precision, so it serves float32 only.
- */
-export function fit(fn: (x: number) => number, low: number, high: number, count: number): number[] {
-  const points = Array.from(
-    { length: count },
-    (_, i) => (low + high + (high - low) * Math.cos((Math.PI * (i + 0.5)) / count)) / 2,
-  );
-  const differences = points.map(fn);
-  for (let order = 1; order < count; order++) {
-    for (let i = count - 1; i >= order; i--)
-      differences[i] = (differences[i] - differences[i - 1]) / (points[i] - points[i - order]);
-  }
-  // Newton's form, multiplied out from the innermost term.
-  const coefficients = differences.slice();
-  for (let i = count - 2; i >= 0; i--) {
-    for (let j = i; j < count - 1; j++) coefficients[j] -= points[i] * coefficients[j + 1];
-  }
-  return coefficients;
-}
-
-/**
- * Approximates `fn` on `[low, high]` by `count` Chebyshev polynomials. It costs twice as much a term as {@link fit}, but
+ * Approximates `fn` on `[low, high]` by `count` Chebyshev polynomials. It costs twice as much a term as a polynomial, but
  * keeps the absolute error near the last bit of a float64.
  */
 export function chebyshev(x: Vec, fn: (x: number) => number, low: number, high: number, count: number): Vec {

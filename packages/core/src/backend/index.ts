@@ -1,6 +1,7 @@
 /** `@sconce/core/backend`: everything that a backend imports. */
 export { checkBoolean, checkInteger, checkOptions, describe } from '../arguments.js';
 export * from '../errors.js';
+export * from '../ir/approximations.js';
 export {
   type Binary,
   computeType,
@@ -14,6 +15,7 @@ export { Interpreter, type Register, type ScalarFunction, scalarFunction } from 
 export * from '../ir/program.js';
 export {
   arrayClass,
+  checkDType,
   DTYPES,
   type DType,
   elementSize,
@@ -26,6 +28,7 @@ export { halfCodecs } from '../tensor/half.js';
 export {
   broadcastShapes,
   broadcastStrides,
+  checkShape,
   coalesce,
   contiguousStrides,
   isContiguous,
@@ -39,4 +42,5 @@ export {
 } from '../tensor/layout.js';
 export type * from './contract.js';
 export * from './host-checks.js';
+export * from './interop.js';
 export type * from './kernels.js';
