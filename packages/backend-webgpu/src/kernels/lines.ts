@@ -32,14 +32,20 @@ type Body = (line: Line) => string;
 function generate(shader: Shader, team: Team, body: Body): string {
   const count = shader.dtypes.length;
   const names = shader.name('lines', 'length', ...shader.dtypes.map((_, k) => `step${k}`));
-  const at = (k: number) => `base[${k}] + j * step${k}`;
+  const at = (k: number) => `base${k} + j * step${k}`;
   const code = body({
     team,
     type: computeType(shader.dtypes[0]),
     get: (k) => `load${k}(${at(k)})`,
     put: (value) => `store${count - 1}(${at(count - 1)}, ${value});`,
   });
-  return nestFunctions(count) + team.entry(names, `let base = positions(${shader.claim(0)}u, line); ${code}`);
+  return (
+    nestFunctions(count) +
+    team.entry(
+      names,
+      `let base = positions(${shader.claim(0)}u, line); ${shader.dtypes.map((_, k) => `let base${k} = base[${k}];`).join(' ')} ${code}`,
+    )
+  );
 }
 
 function forLines(

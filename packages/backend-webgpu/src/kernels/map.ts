@@ -1,4 +1,4 @@
-/** The `map` primitive: a thread for each element. */
+/** The `map` primitive. */
 import {
   buildProgram,
   coalesce,
@@ -18,19 +18,31 @@ import { entry, type Shader } from '../wgsl/shader.js';
 /** Threads in the workgroups of kernels whose threads work alone. */
 export const THREADS = 64;
 
-function generate(shader: Shader, program: Program): string {
-  const names = shader.name('total');
-  const { code, results } = render(shader, program, (k) => `load${k}(at[${k}])`, 'thread');
+/** From this size on, operands that are one run each get a shader of their own, with no index arithmetic. */
+const LEAST_FLAT = 256;
+
+/** Each thread takes `share` elements, a workgroup apart, so that neighbouring threads touch neighbouring memory. */
+function generate(shader: Shader, program: Program, flat: boolean): string {
+  const names = shader.name('total', 'share');
+  const position = (k: number) => (flat ? `i * stride${k}` : `at[${k}]`);
+  // Keeping subnormals is for the ops that users call. It would slow gradients and optimizer steps several times.
+  const exact = program.call !== undefined && !program.name.includes('_backward');
+  const { setUp, code, results } = render(shader, program, (k) => `load${k}(${position(k)})`, 'i', exact);
+  const nest = shader.claim(0);
   const first = program.inputs.length;
   return (
     nestFunctions(shader.dtypes.length) +
     entry(
       THREADS,
       `${names}
-    if (thread >= total) { return; }
-    let at = positions(${shader.claim(0)}u, thread);
-    ${code}
-    ${results.map((result, k) => `store${first + k}(at[${first + k}], ${result});`).join('\n')}`,
+    ${setUp}
+    ${flat ? shader.dtypes.map((_, k) => `let stride${k} = word(${nest + 2 + k}u);`).join(' ') : ''}
+    let end = min(total, (group + 1u) * share * ${THREADS}u);
+    for (var i = group * share * ${THREADS}u + lane; i < end; i += ${THREADS}u) {
+      ${flat ? '' : `let at = positions(${nest}u, i);`}
+      ${code}
+      ${results.map((result, k) => `store${first + k}(${position(first + k)}, ${result});`).join('\n')}
+    }`,
     )
   );
 }
@@ -48,15 +60,19 @@ export function map(
     shape,
     inputs.concat(outputs).map((operand) => operand.strides),
   );
+  const flat = nest.sizes.length === 1 && total >= LEAST_FLAT;
+  // Starting a thread has a cost, but a GPU needs far more of them than a CPU to be busy.
+  const share = runtime.isSoftware ? Math.min(Math.ceil(total / 4 / THREADS), 64) : total >= 2 ** 20 ? 4 : 1;
   runtime.launch({
     op: program.name,
     family: program,
+    variant: Number(flat),
     inputs,
     outputs,
     overwrites: true,
-    parameters: [total, ...scalarWords(program, scalars), ...nestWords(nest)],
-    groups: Math.ceil(total / THREADS),
-    generate: (shader) => generate(shader, program),
+    parameters: [total, share, ...scalarWords(program, scalars), ...nestWords(nest)],
+    groups: Math.ceil(total / share / THREADS),
+    generate: (shader) => generate(shader, program, flat),
   });
 }
 

@@ -26,7 +26,8 @@ const MEDIUM: Tiling = { side: 8, patch: 8, slab: 16 };
 const SMALL: Tiling = { side: 8, patch: 4, slab: 16 };
 const TINY: Tiling = { side: 8, patch: 2, slab: 16 };
 /** On a CPU, workgroup memory is no faster than any other, and a barrier spills every register. */
-const SOFTWARE: Tiling = { side: 8, patch: 8 };
+const SOFTWARE: Tiling = { side: 4, patch: 8 };
+const SOFTWARE_SMALL: Tiling = { side: 2, patch: 8 };
 const SOFTWARE_TINY: Tiling = { side: 8, patch: 2 };
 
 /** Workgroups that keep a large GPU busy. */
@@ -37,7 +38,10 @@ const MOST_PARTIALS = 2 ** 20;
 
 function chooseTiling(runtime: Runtime, { dtype }: GpuView, m: number, n: number, batches: number): Tiling {
   const edge = ({ side, patch }: Tiling) => side * patch;
-  if (runtime.isSoftware) return dtype === 'float32' && Math.min(m, n) >= 48 ? SOFTWARE : SOFTWARE_TINY;
+  if (runtime.isSoftware) {
+    if (dtype !== 'float32' || Math.min(m, n) < 8) return SOFTWARE_TINY;
+    return Math.min(m, n) < 32 ? SOFTWARE_SMALL : SOFTWARE;
+  }
   if (dtype === 'int64') return TINY;
   const fills = (tiling: Tiling) =>
     tiling.side ** 2 <= runtime.mostThreads &&

@@ -1,4 +1,4 @@
-/** NLL in one dispatch each way. The forward one is a single team, so more targets than that suits go to the decomposition. */
+/** NLL. The forward kernel is a single team, so more targets than that suits go to the decomposition. */
 import { broadcastStrides, coalesce, isHalf, type Kernels, type NllLossAttrs, numel } from '@sconce/core/backend';
 import type { GpuBuffer } from '../runtime/memory.js';
 import { blank, type Runtime } from '../runtime/runtime.js';
@@ -6,10 +6,12 @@ import { nestFunctions, nestWords } from '../wgsl/nest.js';
 import { wordsOf } from '../wgsl/render.js';
 import { entry, type Shader } from '../wgsl/shader.js';
 import { loadIndex } from './indexed.js';
-import { THREADS } from './map.js';
+import { THREADS, zeros } from './map.js';
 import { Team, teamSize } from './team.js';
 
 const MOST_TARGETS = 2 ** 14;
+/** Up to this many, zeroing the gradient is not worth a dispatch of its own. */
+const FEW_CLASSES = 32;
 
 /** Declares `counts` and `weight` for the target at `at[1]`, which is number `position`. Both kernels number their operands so. */
 function readTarget(shader: Shader, weighted: boolean, position: string): string {
@@ -42,17 +44,18 @@ function generateForward(shader: Shader, team: Team, weighted: boolean, reductio
   );
 }
 
+/** A thread for each target. It zeroes the first `cleared` classes itself. */
 function generateBackward(shader: Shader, weighted: boolean, reduction: NllLossAttrs['reduction']): string {
   return (
     nestFunctions(3) +
     entry(
       THREADS,
-      `${shader.name(...SHARED_NAMES, 'total')}
+      `${shader.name(...SHARED_NAMES, 'total', 'class_stride', 'cleared')}
     if (thread >= total) { return; }
     let at = positions(${shader.claim(0)}u, thread);
-    ${readTarget(shader, weighted, '0u')}
-    let scaled = -load0(at[0]) ${reduction === 'mean' ? '/ load3(0u)' : ''};
-    store4(thread, select(0.0, weight * scaled, counts & (label.x == at[2])));`,
+    ${readTarget(shader, weighted, 'thread')}
+    for (var c = 0u; c < cleared; c++) { store4(at[2] + c * class_stride, 0.0); }
+    if (counts) { store4(at[2] + label.x * class_stride, weight * (-load0(at[0]) ${reduction === 'mean' ? '/ load3(0u)' : ''})); }`,
     )
   );
 }
@@ -90,28 +93,31 @@ export function nllKernels(runtime: Runtime): Kernels<GpuBuffer> {
 
     nll_loss_backward([grad, target, weight, totalWeight], { reduction, ignoreIndex, fault }, [{ dtype, shape }]) {
       if (isHalf(dtype)) return undefined;
-      const output = blank(dtype, shape);
-      // The third "operand" counts the class.
-      const strides = [broadcastStrides(grad, target.shape), target.strides].map((operand) =>
-        operand.toSpliced(1, 0, 0),
-      );
-      const nest = coalesce(shape, [...strides, shape.map((_, d) => Number(d === 1))]);
+      const cleared = shape[1] <= FEW_CLASSES ? shape[1] : 0;
+      const output = cleared ? blank(dtype, shape) : zeros(runtime, dtype, shape);
+      const total = numel(target.shape);
+      const nest = coalesce(target.shape, [
+        broadcastStrides(grad, target.shape),
+        target.strides,
+        output.strides.toSpliced(1, 1),
+      ]);
       runtime.launch({
         op: 'nllLoss',
         family: generateBackward,
         variant: `${reduction}${!weight}`,
         inputs: [grad, target, weight ?? grad, totalWeight],
         outputs: [output],
-        overwrites: true,
         faults: [fault],
         parameters: [
           shape[1],
           ...wordsOf(BigInt(ignoreIndex), 'int64'),
           weight?.strides[0] ?? 0,
-          numel(shape),
+          total,
+          output.strides[1],
+          cleared,
           ...nestWords(nest),
         ],
-        groups: Math.ceil(numel(shape) / THREADS),
+        groups: Math.ceil(total / THREADS),
         generate: (shader) => generateBackward(shader, weight !== undefined, reduction),
       });
       return { outputs: [output] };

@@ -17,11 +17,13 @@ export interface Reduction {
 /** Elements for each thread of a workgroup's part: few, so that one long line fills a GPU. */
 const SHARE = 64;
 
-function generate(shader: Shader, team: Team, op: FoldOp, program: Program | undefined): string {
+function generate(shader: Shader, team: Team, op: FoldOp, program: Program | undefined, flat: boolean): string {
   const count = shader.dtypes.length - 1;
   const names = shader.name('lines', 'parts', 'whole', 'part_length', 'divisor');
-  const load = (k: number) => `load${k}(base[${k}] + at[${k}])`;
-  const { code, results } = program ? render(shader, program, load) : { code: '', results: [load(0)] };
+  const load = (k: number) => `load${k}(base${k} + ${flat ? `j * stride${k}` : `at[${k}]`})`;
+  const { setUp, code, results } = program
+    ? render(shader, program, load)
+    : { setUp: '', code: '', results: [load(0)] };
   const given = computeType(program?.outputs[0] ?? shader.dtypes[0]);
   const type = given === 'bool' ? 'int32' : given;
   const kept = `${shader.claim(0)}u`;
@@ -35,7 +37,15 @@ function generate(shader: Shader, team: Team, op: FoldOp, program: Program | und
     let first = line / (lines / parts) * part_length;
     let length = min(part_length, whole - first);
     let reduced = after(${kept});
-    ${team.fold('total', op, type, cast(results[0], given, type), `let at = positions(reduced, first + j); ${code}`)}
+    ${shader.dtypes
+      .slice(1)
+      .map(
+        (_, k) =>
+          `let stride${k} = word(reduced + ${k + 2}u); let base${k} = base[${k}]${flat ? ` + first * stride${k}` : ''};`,
+      )
+      .join(' ')}
+    ${setUp}
+    ${team.fold('total', op, type, cast(results[0], given, type), flat ? code : `let at = positions(reduced, first + j); ${code}`)}
     if (member == 0u) { store${count}(line, ${cast(total, type, computeType(shader.dtypes[count]))}); }`,
     )
   );
@@ -63,11 +73,12 @@ export function reduce(
   const parts = Math.ceil(length / partLength);
   const partials =
     parts > 1 ? blank(computeType(prologue?.program.outputs[0] ?? dtype), [parts, ...output.shape]) : undefined;
+  const flat = reduced.sizes.length === 1;
   const scalars = prologue ? scalarWords(prologue.program, prologue.scalars) : [];
   runtime.launch({
     op: prologue?.program.name ?? op,
     family: prologue?.program ?? generate,
-    variant: op + size,
+    variant: op + size + flat,
     inputs,
     outputs: [partials ?? output],
     overwrites: true,
@@ -82,7 +93,7 @@ export function reduce(
       ...nestWords(reduced),
     ],
     groups: groupsFor(outputs * parts, size),
-    generate: (shader) => generate(shader, new Team(runtime, size), op, prologue?.program),
+    generate: (shader) => generate(shader, new Team(runtime, size), op, prologue?.program, flat),
   });
   if (!partials) return;
   reduce(

@@ -57,6 +57,7 @@ export function operate(op: Operator, type: ScalarType, a: string, b?: string, e
   if (type === 'bool' || op === 'and' || op === 'or' || op === 'xor') return infix;
   if (type === 'float32') {
     if (!exact && (op === 'add' || op === 'sub' || op === 'mul' || op === 'div')) return infix;
+    if (!exact && op === 'sqrt') return `sqrt(${a})`;
     if (op === 'floor' || op === 'ceil' || op === 'round' || op === 'trunc') return `${op}(unflushed(${a}))`;
   } else if (type === 'int32' && op !== 'div' && op !== 'pow') {
     if (op === 'shl' || op === 'shr') return `bitcast<i32>(bitcast<u32>(${a}) ${op === 'shl' ? '<<' : '>>'} u32(${b}))`;
@@ -81,32 +82,35 @@ export function scalarWords(program: Program, scalars: readonly ScalarValue[]): 
 }
 
 /**
- * The statements of `program`, and the names of its results. It claims the parameters that {@link scalarWords} gives.
+ * The statements of `program`, those to run once before them, and the names of its results.
+ * It claims the parameters that {@link scalarWords} gives.
  * `input` is the code for an input's value, and `position` that for the element's row-major position.
+ * See {@link operate} for `exact`.
  */
 export function render(
   shader: Shader,
   program: Program,
   input: (k: number) => string,
   position = '0u',
-): { code: string; results: string[] } {
-  const scalars = program.scalars.map((type) => {
+  exact = false,
+): { setUp: string; code: string; results: string[] } {
+  const scalars = program.scalars.map((type, i) => {
     const first = shader.claim(type === 'int64' ? 2 : 1);
-    return fromWords([`word(${first}u)`, `word(${first + 1}u)`], type);
+    return `let scalar${i} = ${fromWords([`word(${first}u)`, `word(${first + 1}u)`], type)};`;
   });
   const lines: string[] = [];
   const results = evaluate<string>(program, ({ op, type, value, args }, [a, b, c]) => {
     const from = program.instructions[args[0]]?.type;
     const sources: Partial<Record<Operator, () => string>> = {
       input: () => input(value),
-      scalar: () => scalars[value],
+      scalar: () => `scalar${value}`,
       constant: () => constant(value, type),
       index: () => `bitcast<i32>(${position})`,
       cast: () => cast(a, from, type),
       select: () => `select(${c}, ${b}, ${a})`,
     };
-    lines.push(`let v${lines.length} = ${sources[op]?.() ?? operate(op, from, a, b, true)};`);
+    lines.push(`let v${lines.length} = ${sources[op]?.() ?? operate(op, from, a, b, exact)};`);
     return `v${lines.length - 1}`;
   });
-  return { code: lines.join('\n'), results };
+  return { setUp: scalars.join('\n'), code: lines.join('\n'), results };
 }

@@ -75,7 +75,7 @@ export class Shader {
 
   /** The array of words that holds operand `k`, and the position in it of element `i`. */
   locate(k: number, i: string): [array: string, element: string] {
-    return [`buffer${this.bindings[k]}`, `(word(${k}u) + ${i})`];
+    return [`buffer${this.bindings[k]}`, `(offset${k} + ${i})`];
   }
 
   private accessors(k: number): string {
@@ -122,7 +122,10 @@ export class Shader {
       ${buffers.join('\n')}
       fn word(n: u32) -> u32 { return parameters[n / 4u][n % 4u]; }
       // The compiler cannot know that this is 0. It spells infinities, and keeps arithmetic from being rearranged.
-      fn zero() -> u32 { return word(${count}u); }
+      fn zero() -> u32 { return hidden_zero; }
+      var<private> hidden_zero: u32;
+      ${this.dtypes.map((_, k) => `var<private> offset${k}: u32;`).join('\n')}
+      fn prepare() { hidden_zero = word(${count}u); ${this.dtypes.map((_, k) => `offset${k} = word(${k}u);`).join(' ')} }
       ${this.dtypes.map((_, k) => this.accessors(k)).join('\n')}
       ${this.reports ? report : ''}
       ${body}`);
@@ -135,6 +138,7 @@ export function entry(threads: number, body: string): string {
     @compute @workgroup_size(${threads})
     fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32
       ${body.includes('subgroup_width') ? ', @builtin(subgroup_size) subgroup_width: u32' : ''}) {
+      prepare();
       let group = id.y * grid.x + id.x;
       let thread = group * ${threads}u + lane;
       ${body}
