@@ -4,8 +4,8 @@ import type { Options } from './options.js';
 import { benchPath } from './setup.js';
 import { GPU_WORKLOADS, type Workload } from './workloads.js';
 
-/** A call of more than this takes seconds on a software adapter. */
-const MOST_SOFTWARE_FLOPS = 1e9;
+/** Whether a call takes many seconds on a software adapter. */
+const isHeavy = ({ task, flops = 0 }: Workload) => flops > 1e9 || task.kind === 'adaptive';
 
 /** Sconce's description of the adapter, from a process that is gone before anything is timed. Throws if there is none. */
 export function findAdapter(): string {
@@ -19,11 +19,11 @@ export function findAdapter(): string {
 /** Whether the adapter of that description runs on the CPU. */
 export const isSoftware = (adapter: string): boolean => adapter.includes('software');
 
-/** The chosen rows that run on a software adapter. A large matmul does only if it was named, and one for GPUs never. */
+/** The chosen rows that run on a software adapter. A heavy one does only if it was named, and one for GPUs never. */
 export function softwareWorkloads({ workloads, named }: Options): Workload[] {
   return workloads
     .filter((workload) => !GPU_WORKLOADS.includes(workload))
-    .filter(({ name, flops = 0 }) => flops <= MOST_SOFTWARE_FLOPS || named.includes(name));
+    .filter((workload) => !isHeavy(workload) || named.includes(workload.name));
 }
 
 /** What a report says of its adapter. */

@@ -29,7 +29,7 @@ Untuned: ${names(UNTUNED_WORKLOADS)}
 On a real GPU: ${names(GPU_WORKLOADS)}
 
 With webgpu, tfjs and jax-js run on the same adapter, pytorch only checks the results, and onnx is left out.
-On a software adapter, a matmul of over a GFLOP runs only if --workloads has its whole name.
+On a software adapter, adaptive and matmuls of over a GFLOP run only if --workloads has their whole names.
 PyTorch is that of $PYTHON, else of python3, else it is installed in bench/.venv.`;
 
 /** What to run. */

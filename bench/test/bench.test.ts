@@ -99,9 +99,9 @@ describe('the command line', () => {
     expect(names(options.workloads)).toEqual([...names(parseOptions([]).workloads), 'matmul-4096']);
   });
 
-  test('gives a software adapter a large matmul only by name, and never the largest', () => {
+  test('gives a software adapter a heavy row only by name, and never the largest', () => {
     const chosen = (list) => names(softwareWorkloads(parseOptions(['--backend', 'webgpu', '--workloads', list])));
-    expect(chosen('mlp,matmul*')).toEqual(['mlp', 'matmul-batched', 'matmul-skinny']);
+    expect(chosen('mlp,adapt*,matmul*')).toEqual(['mlp', 'matmul-batched', 'matmul-skinny']);
     expect(chosen('matmul,matmul-4096')).toEqual(['matmul']);
   });
 

@@ -68,7 +68,7 @@ export interface WebGpuBackend extends Backend {
    * the caller's. Bools and integers under 32 bits take 4 bytes each. `dtype` defaults to `'float32'`.
    */
   wrap(buffer: GPUBuffer, shape: Shape, options?: { dtype?: DType }): Tensor;
-  /** The buffer behind a contiguous tensor, with all work on it submitted. It is valid only while the tensor is alive. */
+  /** The buffer behind a contiguous tensor, with all work on it submitted. It keeps its contents after the tensor is gone. */
   expose(tensor: Tensor): Exposed;
 }
 

@@ -61,6 +61,8 @@ export function expose(runtime: Runtime, name: string, tensor: Tensor): Exposed 
   const block = runtime.memory.blockOf(view.buffer, 'expose');
   runtime.queue.flush();
   block.gpu ??= runtime.device.createBuffer({ size: block.size, usage: TENSOR_USAGE });
+  if (runtime.memory.lend(view.buffer)) runtime.queue.pipelines.forgetBindGroups();
+  blocks.set(block.gpu, block);
   const size = gpuSize(view.dtype);
   return { buffer: block.gpu, offset: view.offset * size, size: numel(view.shape) * size };
 }

@@ -137,6 +137,48 @@ describeGpu('backend-webgpu', () => {
   });
 
   describe('faults', () => {
+    test('an exposed buffer is never reused, and tensors on it share their errors', async () => {
+      const backend = await useFresh();
+      const x = torch.ones([4]);
+      const { buffer } = backend.expose(x);
+      x.add_(backend.wrap(buffer, [4])).dispose();
+      expect(await list(torch.full([4], 7))).toEqual([7, 7, 7, 7]);
+      const [p, q] = [backend.wrap(buffer, [4]), backend.wrap(buffer, [4])];
+      expect(await list(q)).toEqual([2, 2, 2, 2]);
+      p.copy_(torch.ones([4]).gather(0, torch.tensor([0, 1, 2, 9], { dtype: 'int64' })));
+      await expect(q.read()).rejects.toThrow('got 9');
+    });
+
+    test('concatenated CTC targets take room by their total length', async () => {
+      await useFresh();
+      await agrees((device) => {
+        const x = torch.full([400, 32, 3], -1, { device, requiresGrad: true });
+        const [frames, lengths] = [400, 13].map((value) => torch.full([32], value, { dtype: 'int64', device }));
+        const loss = F.ctcLoss(
+          x,
+          torch
+            .arange(32 * 13, { device })
+            .remainder(2)
+            .add(1),
+          frames,
+          lengths,
+        );
+        return [loss, ...torch.autograd.grad(loss, x)];
+      }, 1e-5);
+    });
+
+    test('uploads with no wait get an error at the memory limit', async () => {
+      await useFresh({ memoryLimit: 2 ** 22 });
+      expect(() => {
+        for (let i = 0; i < 100; i++) torch.tensor(new Float32Array(2 ** 15)).dispose();
+      }).toThrow('uploads are queued with no wait');
+    });
+
+    test('a loop that reads stays under a small memory limit', async () => {
+      await useFresh({ memoryLimit: 2 ** 24 });
+      for (let i = 0; i < 60; i++) expect(await list(torch.full([2 ** 18], i).select(0, 5))).toBe(i);
+    });
+
     test('a shader that does not compile rejects, and never gives zeros', async () => {
       const { device } = await useFresh();
       const x = torch.ones([4]);
@@ -149,14 +191,17 @@ describeGpu('backend-webgpu', () => {
       expect(await list(x.sum())).toBe(4);
     });
 
-    test('a buffer that cannot be made rejects, and is not used again', async () => {
-      const { device } = await useFresh();
+    test('a buffer that cannot be made rejects, empties the pool, and is not used again', async () => {
+      const backend = await useFresh();
+      const { device } = backend;
+      await torch.scope(() => torch.ones([9999]).sum()).read();
       const create = device.createBuffer.bind(device);
       vi.spyOn(device, 'createBuffer').mockImplementationOnce((given) => create({ ...given, size: 2 ** 40 }));
-      const lost = torch.ones([4]);
+      const lost = torch.ones([500]);
       await expect(lost.read()).rejects.toThrow(/^webgpu: fill: /);
+      expect(backend.stats().pooledBytes).toBe(0);
       lost.dispose();
-      expect(await list(torch.ones([4]))).toEqual([1, 1, 1, 1]);
+      expect(await list(torch.ones([500]).sum())).toBe(500);
     });
 
     test('a lost device rejects', async () => {

@@ -2,15 +2,15 @@
  * The shaders of CTC loss. A target of L labels has 2L + 1 states: its labels, with a blank around each.
  *
  * As on the CPU, a probability is a mantissa and a separate exponent, here in a `vec2f`. The lattice holds one for each
- * direction, sample, frame and state, before that frame's own probability is applied. Going backward is the same
+ * direction, frame, sample and state, before that frame's own probability is applied. Going backward is the same
  * recursion on the reversed frames and labels.
  */
 import { entry, type Shader } from '../wgsl/shader.js';
 import { loadIndex } from './indexed.js';
 import { THREADS } from './map.js';
 
-/** For each sample, the table has its frames, its length and its labels. */
-export const TABLE_HEADER = 2;
+/** For each sample, the table has its frames, its length, where its states start in a frame, and its labels. */
+export const TABLE_HEADER = 3;
 
 /** The parameters that every shader starts with. */
 const SIZES = [
@@ -18,6 +18,7 @@ const SIZES = [
   'samples',
   'classes',
   'longest',
+  'states',
   'blank',
   'zero_infinity',
   'time_stride',
@@ -34,7 +35,7 @@ function common(shader: Shader): string {
     fn entry_of(n: u32, i: u32) -> u32 { return bitcast<u32>(load1(n * (longest() + ${TABLE_HEADER}u) + i)); }
     fn class_of(n: u32, state: u32) -> u32 { return select(blank(), entry_of(n, ${TABLE_HEADER}u + state / 2u), state % 2u == 1u); }
     fn cell(backward: u32, n: u32, t: u32, state: u32) -> u32 {
-      return 2u * (((backward * samples() + n) * frames_in_all() + t) * (2u * longest() + 1u) + state);
+      return 2u * ((backward * frames_in_all() + t) * states() + entry_of(n, 2u) + state);
     }
     fn stored(at: u32) -> vec2f { return vec2f(load2(at), load2(at + 1u)); }
     fn aligned(p: vec2f, power: f32) -> f32 { return p.x * bitcast<f32>(u32(clamp(p.y - power, -127.0, 64.0) + 127.0) << 23u); }
@@ -72,6 +73,7 @@ export function generateTable(shader: Shader): string {
     'longest',
     'given',
     'concatenated',
+    'packed',
     'row_stride',
     'label_stride',
     'frames_stride',
@@ -105,6 +107,7 @@ export function generateTable(shader: Shader): string {
     }
     // A longer target than the lattice has room for cannot be aligned, and neither can one that is cut to one too many.
     store3(row, i32(frames.x));
+    store3(row + 2u, i32(n + 2u * select(n * longest, first, packed == 1u)));
     store3(row + 1u, i32(min(length.x, longest)));`,
   );
 }

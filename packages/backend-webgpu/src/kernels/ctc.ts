@@ -16,10 +16,10 @@ const MOST_TURNS = 2 ** 14;
 
 function sizesOf(
   { shape, strides }: GpuView,
-  table: GpuView,
+  { table, lattice }: Omit<Context, 'release'>,
   { blank: blankClass, zeroInfinity }: CtcLossAttrs,
 ): number[] {
-  return [...shape, table.shape[1] - TABLE_HEADER, blankClass, Number(zeroInfinity), ...strides];
+  return [...shape, table.shape[1] - TABLE_HEADER, lattice.shape[2], blankClass, Number(zeroInfinity), ...strides];
 }
 
 export function ctcKernels(runtime: Runtime): Kernels<GpuBuffer> {
@@ -36,6 +36,8 @@ export function ctcKernels(runtime: Runtime): Kernels<GpuBuffer> {
       const concatenated = targets.shape.length === 1;
       const given = targets.shape[targets.shape.length - 1];
       const longest = Math.min(attrs.maxTargetLength + 1, given);
+      // Where the lengths are not known here, their total bounds the lattice far better than the longest could.
+      const packed = concatenated && given < N * longest;
       const { inputLength, targetLength, totalLength, label } = attrs.faults;
       const table = blank('int32', [N, TABLE_HEADER + longest]);
       const strides = [
@@ -48,12 +50,12 @@ export function ctcKernels(runtime: Runtime): Kernels<GpuBuffer> {
         inputs: [targets, inputLengths, targetLengths],
         outputs: [table],
         faults: [inputLength, targetLength, totalLength, label],
-        parameters: [T, N, C, longest, given, Number(concatenated), ...strides],
+        parameters: [T, N, C, longest, given, Number(concatenated), Number(packed), ...strides],
       });
 
       const [lines, states] = [training ? 2 * N : N, 2 * longest + 1];
-      const lattice = blank('float32', [lines, T, states, 2]);
-      const sizes = sizesOf(logProbs, table, attrs);
+      const lattice = blank('float32', [lines / N, T, N + 2 * (packed ? given : N * longest), 2]);
+      const sizes = sizesOf(logProbs, { table, lattice }, attrs);
       const threads =
         runtime.isSoftware && lines >= 8 && states < MOST_TURNS
           ? 1
@@ -83,7 +85,7 @@ export function ctcKernels(runtime: Runtime): Kernels<GpuBuffer> {
       if (!attrs.context) return undefined;
       const { table, lattice } = attrs.context as Context;
       const output = zeros(runtime, dtype, shape);
-      const parameters = [...sizesOf(logProbs, table, attrs), grad.strides[0]];
+      const parameters = [...sizesOf(logProbs, { table, lattice }, attrs), grad.strides[0]];
       run(generateGradient, shape[0] * shape[1], {
         inputs: [logProbs, table, lattice, grad],
         outputs: [output],

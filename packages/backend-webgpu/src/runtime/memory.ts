@@ -16,6 +16,8 @@ export const TENSOR_USAGE = USAGE.storage | USAGE.copySource | USAGE.copyTarget;
 
 const MiB = 2 ** 20;
 const LEAST_BALLAST = 4096;
+/** V8 collects well before this much ballast has piled up. Under a lower limit, ballast is heavier than its block. */
+const NOTICED = 256 * MiB;
 const MOST_BALLAST = 2 ** 30;
 
 let lastId = 0;
@@ -29,8 +31,10 @@ export class Block {
   usedIn = -1;
   /** Set if the batch that made it failed, so that it may be invalid. */
   spoiled = false;
-  /** Set if the caller owns the memory. */
-  readonly borrowed: boolean;
+  /** Set if the caller has the GPUBuffer. It is then never pooled or destroyed, and lives as long as anyone refers to it. */
+  borrowed: boolean;
+  /** For a borrowed block, which several tensors can be on: the last op that wrote to it. */
+  origin: Outcome | undefined = undefined;
 
   constructor(size: number, borrowed?: GPUBuffer) {
     this.size = size;
@@ -50,12 +54,21 @@ export class GpuBuffer {
   readonly dtype: DType;
   readonly length: number;
   lease: Lease | undefined = undefined;
-  /** The last op that wrote to it. */
-  origin: Outcome | undefined = undefined;
+  private ownOrigin: Outcome | undefined = undefined;
 
   constructor(dtype: DType, length: number) {
     this.dtype = dtype;
     this.length = length;
+  }
+
+  /** The last op that wrote to it. */
+  get origin(): Outcome | undefined {
+    return this.lease?.block.borrowed ? this.lease.block.origin : this.ownOrigin;
+  }
+
+  set origin(outcome: Outcome | undefined) {
+    if (this.lease?.block.borrowed) this.lease.block.origin = outcome;
+    else this.ownOrigin = outcome;
   }
 
   /** In whole words. */
@@ -78,12 +91,12 @@ export class Memory {
   pooledBytes = 0;
   peakBytes = 0;
   /** Blocks to destroy once the commands that use them are submitted. */
-  readonly retired: Block[] = [];
+  private readonly retired: Block[] = [];
   /** Free leases by size, oldest first. */
   private readonly pool = new Map<number, Lease[]>();
   private readonly dropped = new FinalizationRegistry<Block>((block) => this.giveBack({ block }));
   private readonly largest: number;
-  private readonly limit: number;
+  readonly limit: number;
 
   /** `largest` is the most bytes that one binding can have, and `limit` the most for all tensors. */
   constructor(largest: number, limit: number) {
@@ -92,10 +105,10 @@ export class Memory {
   }
 
   /** Throws if a shader could not bind `bytes`. */
-  checkBindable(bytes: number): void {
+  checkBindable(bytes: number, op?: string): void {
     if (bytes <= this.largest) return;
     throw new OutOfMemoryError(
-      `webgpu: a tensor of ${bytes} bytes is more than the ${this.largest} that this device can bind. Split it`,
+      `webgpu: ${op ? `${op}: ` : ''}a tensor of ${bytes} bytes is more than the ${this.largest} that this device can bind. Split it`,
     );
   }
 
@@ -108,6 +121,28 @@ export class Memory {
   free(buffer: GpuBuffer): void {
     if (buffer.lease && !buffer.lease.block.borrowed) this.giveBack(buffer.lease);
     buffer.lease = undefined;
+  }
+
+  /** Hands the block of `buffer` over to the caller. Returns whether it was still the pool's. */
+  lend(buffer: GpuBuffer): boolean {
+    const lease = buffer.lease as Lease;
+    if (lease.block.borrowed) return false;
+    lease.block.origin = buffer.origin;
+    lease.block.borrowed = true;
+    this.dropped.unregister(lease);
+    this.liveBytes -= lease.block.size;
+    return true;
+  }
+
+  /** Gives all free blocks back to the device. */
+  empty(): void {
+    this.trim(0);
+    this.destroyRetired();
+  }
+
+  /** Only while no recorded command is waiting to be submitted. */
+  destroyRetired(): void {
+    for (const block of this.retired.splice(0)) block.gpu?.destroy();
   }
 
   private lease(size: number, op: string, avoid: number | undefined): Lease {
@@ -124,7 +159,7 @@ export class Memory {
     if (!found) this.trim(Math.min(this.limit, 1.5 * this.peakBytes + 16 * MiB) - this.liveBytes);
     const lease = {
       block: found?.block ?? new Block(size),
-      ballast: new ArrayBuffer(Math.min(Math.max(size, LEAST_BALLAST), MOST_BALLAST)),
+      ballast: new ArrayBuffer(Math.min(Math.max(size, LEAST_BALLAST) * Math.ceil(NOTICED / this.limit), MOST_BALLAST)),
     };
     this.dropped.register(lease, lease.block, lease);
     return lease;

@@ -54,6 +54,11 @@ export class Pipelines {
     pass.dispatchWorkgroups(Math.ceil(groups / rows), rows);
   }
 
+  /** Lets go of every bind group. */
+  forgetBindGroups(): void {
+    this.bindGroups.clear();
+  }
+
   private layoutOf(access: string) {
     let layout = this.layouts.get(access);
     if (!layout) {
@@ -82,7 +87,8 @@ export class Pipelines {
         entries: resources.map((resource, binding) => ({ binding, resource })),
       });
       if (this.bindGroups.size >= MOST_BIND_GROUPS) this.bindGroups.clear();
-      this.bindGroups.set(key, group);
+      // A bind group keeps its buffers alive, and nothing tells when the caller is done with a borrowed one.
+      if (!blocks.some((block) => block.borrowed)) this.bindGroups.set(key, group);
     }
     return group;
   }

@@ -73,6 +73,7 @@ export class Queue {
   private batch: Batch | undefined;
   private settled: Promise<void> = Promise.resolve();
   private unsettled = 0;
+  private uploading = 0;
   private lost: string | undefined;
 
   constructor(device: GPUDevice, memory: Memory) {
@@ -106,9 +107,9 @@ export class Queue {
     ) {
       this.flush();
     }
-    if (this.unsettled >= MOST_UNSETTLED && !isRead) {
+    if ((this.unsettled >= MOST_UNSETTLED || this.uploading > this.memory.limit) && !isRead) {
       throw new OutOfMemoryError(
-        `webgpu: ${op}: ${MOST_UNSETTLED} ops are queued with no wait. Await a read() now and then`,
+        `webgpu: ${op}: too many ops or uploads are queued with no wait. Await a read() now and then`,
       );
     }
     this.unsettled++;
@@ -129,6 +130,7 @@ export class Queue {
     block.usedIn = this.number;
     batch.writes.push({ block, data });
     batch.writtenBytes += data.byteLength;
+    this.uploading += data.byteLength;
   }
 
   dispatch(pipeline: Pipeline, blocks: readonly Block[], words: readonly number[], groups: number): void {
@@ -208,7 +210,7 @@ export class Queue {
       thrown = error;
     }
     const errors = SCOPES.map(() => device.popErrorScope().catch((error: Error) => error));
-    for (const block of this.memory.retired.splice(0)) block.gpu?.destroy();
+    this.memory.destroyRetired();
     const reports =
       records && this.collect(records, (words) => new Int32Array(words).slice()).catch((error: Error) => error);
     this.settled = Promise.all([Promise.all(errors), reports, this.settled]).then(
@@ -268,8 +270,14 @@ export class Queue {
   /** One invalid command voids its whole batch, so a `failure` belongs to every op in it. */
   private settle(batch: Batch, failure: string | undefined, outOfMemory: boolean, words: Int32Array): void {
     this.unsettled -= batch.outcomes.length;
+    this.uploading -= batch.writtenBytes;
     if (failure !== undefined) {
       for (const block of batch.made) block.spoiled = true;
+      if (batch.made.length > 0) {
+        // The device may be full, and a smaller attempt needs the pool's memory.
+        this.flush();
+        this.memory.empty();
+      }
       const Failure = outOfMemory ? OutOfMemoryError : DeviceError;
       for (const outcome of batch.outcomes) outcome.settle(new Failure(`webgpu: ${outcome.op}: ${failure}`));
       return;

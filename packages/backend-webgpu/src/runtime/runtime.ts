@@ -79,7 +79,7 @@ export class Runtime {
     const { op, inputs, outputs, faults } = launch;
     const operands = inputs.concat(outputs);
     for (const { buffer, shape } of operands) {
-      this.memory.checkBindable(buffer.bytes);
+      this.memory.checkBindable(buffer.bytes, op);
       if (numel(shape) > MOST_ELEMENTS)
         throw new DeviceError(`webgpu: ${op} cannot go through more than 2^31 elements`);
     }
@@ -126,7 +126,7 @@ export class Runtime {
       'int32',
       moved.reduce((sum, { size }) => sum + Math.ceil(size / 8) * 2, 0),
     );
-    this.memory.checkBindable(merged.bytes);
+    this.memory.checkBindable(merged.bytes, op);
     const target = this.memory.blockOf(merged, op);
     let at = 0;
     for (const block of moved) {

@@ -44,7 +44,7 @@ fn scale(x: f32, n: i32) -> f32 {
   return float(select(select((bits(x) & 0x7fffffu) | (u32(field) << 23u), small, field < 1), 0x7f800000u, field > 254));
 }
 
-// The IR's arithmetic. Each takes the device's result unless a flushed subnormal could have changed it.
+// IEEE 754 arithmetic. A sum or product is the device's, unless a flushed subnormal could have changed it.
 fn is_normal(x: f32) -> bool { return magnitude(x) - 0x800000u < 0x7f000000u; }
 fn is_number(x: f32) -> bool { return magnitude(x) - 1u < 0x7f7fffffu; }
 // A stand-in for a subnormal, where only its sign matters.
@@ -69,9 +69,9 @@ fn mul_f32(a: f32, b: f32) -> f32 {
   let product = full_product(significand(a), significand(b));
   return nearest((product.y << 14u) | (product.x >> 18u) | u32((product.x << 14u) != 0u), exponent(a) + exponent(b) - 28, bits(a) ^ bits(b));
 }
+// A device's own quotient may be off by 2.5 units in the last place, so that 41 / 41 would truncate to 0.
 fn div_f32(a: f32, b: f32) -> f32 {
-  let plain = pin(unflushed(a) / unflushed(b));
-  if (!(is_number(a) & is_number(b)) | (is_normal(a) & is_normal(b) & is_normal(plain))) { return plain; }
+  if (!(is_number(a) & is_number(b))) { return pin(unflushed(a) / unflushed(b)); }
   var quotient = 0u;
   var rest = significand(a);
   for (var i = zero(); i < 4u; i++) { quotient = (quotient << 7u) + (rest << 7u) / significand(b); rest = (rest << 7u) % significand(b); }
