@@ -63,11 +63,6 @@ export function blank(dtype: DType, shape: Shape): CpuView {
   return { buffer: new CpuBuffer(dtype, numel(shape)), dtype, shape, strides: contiguousStrides(shape), offset: 0 };
 }
 
-/** Another layout on the buffer of `view`. */
-export function relayout({ buffer, dtype, offset }: CpuView, shape: Shape, strides: readonly number[]): CpuView {
-  return { buffer, dtype, shape, strides, offset };
-}
-
 /** A module that uses SIMD, and relaxed SIMD if asked, to see whether the engine takes it. */
 export function probe(relaxed: boolean): Uint8Array<ArrayBuffer> {
   return assemble({ sharedMemory: false, relaxed }, 1, (word) => {

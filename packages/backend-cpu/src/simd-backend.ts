@@ -1,15 +1,22 @@
 import { type Backend, DTYPES } from '@sconce/core/backend';
 import { sort } from './js/primitives.js';
 import { adaptiveKernels } from './kernels/adaptive.js';
+import { attentionKernels } from './kernels/attention.js';
+import { convolutionKernels } from './kernels/convolution.js';
 import { ctcKernels } from './kernels/ctc.js';
+import { embeddingKernels } from './kernels/embedding.js';
 import { onHost } from './kernels/host.js';
 import { gather, scatter } from './kernels/indexed.js';
 import { lossKernels } from './kernels/losses.js';
 import { map } from './kernels/map.js';
 import { matmul, matmulKernels } from './kernels/matmul.js';
+import { normalizationKernels } from './kernels/normalization.js';
+import { poolingKernels } from './kernels/pooling.js';
+import { recurrentKernels } from './kernels/recurrent.js';
 import { reduce } from './kernels/reduce.js';
 import { argReduce, scan } from './kernels/sequential.js';
 import { softmaxKernels } from './kernels/softmax.js';
+import { visionKernels } from './kernels/vision.js';
 import { CpuBuffer } from './memory/arena.js';
 import type { Runtime } from './runtime.js';
 
@@ -46,6 +53,13 @@ export function simdBackend(name: string, runtime: Runtime): Backend<CpuBuffer> 
       ...lossKernels(runtime),
       ...ctcKernels(runtime),
       ...adaptiveKernels(runtime),
+      ...attentionKernels(runtime),
+      ...convolutionKernels(runtime),
+      ...embeddingKernels(runtime),
+      ...normalizationKernels(runtime),
+      ...poolingKernels(runtime),
+      ...recurrentKernels(runtime),
+      ...visionKernels(runtime),
     },
   };
 }

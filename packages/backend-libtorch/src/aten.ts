@@ -1,4 +1,5 @@
 /** One ATen device, as the op mappings see it: calls by name, tensors to hold their results, and copies to and from JS. */
+
 import { cpus } from 'node:os';
 import {
   arrayClass,
@@ -10,12 +11,13 @@ import {
   isContiguous,
   numel,
   OutOfMemoryError,
+  relayout,
   type Shape,
   type StorageArray,
   viewStrides,
 } from '@sconce/core/backend';
 import type { Addon } from './addon.js';
-import { Buffers, relayout, type TorchBuffer, type TorchView } from './buffer.js';
+import { Buffers, type TorchBuffer, type TorchView } from './buffer.js';
 import { type Argument, Encoder } from './encoder.js';
 
 const NONE: readonly never[] = [];

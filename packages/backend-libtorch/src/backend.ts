@@ -2,13 +2,24 @@
 import { type Backend, elementSize, type Kernels } from '@sconce/core/backend';
 import type { Aten } from './aten.js';
 import type { TorchBuffer } from './buffer.js';
+import { activationKernels } from './ops/activation.js';
 import { adaptiveKernels } from './ops/adaptive.js';
+import { ampKernels } from './ops/amp.js';
+import { attentionKernels } from './ops/attention.js';
+import { convolutionKernels } from './ops/convolution.js';
 import { ctcKernels } from './ops/ctc.js';
+import { embeddingKernels } from './ops/embedding.js';
 import { layerKernels } from './ops/layers.js';
 import { lossKernels } from './ops/losses.js';
 import { matmul, matmulKernels } from './ops/matmul.js';
+import { normalizationKernels } from './ops/normalization.js';
+import { optimKernels } from './ops/optim.js';
 import { map } from './ops/pointwise.js';
+import { poolingKernels } from './ops/pooling.js';
 import { gather, reduce, scan, scatter, sort } from './ops/primitives.js';
+import { recurrentKernels } from './ops/recurrent.js';
+import { tensorKernels } from './ops/tensor.js';
+import { visionKernels } from './ops/vision.js';
 
 /** The members of a backend that need a started device. */
 export type DeviceFunctions = Omit<Backend<TorchBuffer>, 'name' | 'dtypes' | 'start'>;
@@ -20,6 +31,17 @@ export function deviceFunctions(aten: Aten): DeviceFunctions {
     ...lossKernels,
     ...ctcKernels,
     ...adaptiveKernels,
+    ...activationKernels,
+    ...ampKernels,
+    ...attentionKernels,
+    ...convolutionKernels,
+    ...embeddingKernels,
+    ...normalizationKernels,
+    ...optimKernels,
+    ...poolingKernels,
+    ...recurrentKernels,
+    ...tensorKernels,
+    ...visionKernels,
   });
   return {
     allocate: (dtype, length) => aten.buffers.allocate(dtype, length * elementSize(dtype)),

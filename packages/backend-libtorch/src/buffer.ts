@@ -1,5 +1,5 @@
 /** The backend's handle on a storage. */
-import { contiguousStrides, DeviceError, type DType, FreedError, type Shape, type View } from '@sconce/core/backend';
+import { DeviceError, type DType, FreedError, relayout, type View } from '@sconce/core/backend';
 import type { Addon } from './addon.js';
 
 /** A tensor of this backend. */
@@ -61,15 +61,6 @@ export class TorchBuffer {
   }
 }
 
-/** Another layout on the buffer of `view`. It is row-major unless `strides` are given. */
-export function relayout(
-  { buffer, dtype, offset }: TorchView,
-  shape: Shape,
-  strides: readonly number[] = contiguousStrides(shape),
-): TorchView {
-  return { buffer, dtype, shape, strides, offset };
-}
-
 /** The view with each repeated dim cut to size 1. */
 export function distinct(view: TorchView): TorchView {
   if (!view.strides.includes(0)) return view;
@@ -78,9 +69,4 @@ export function distinct(view: TorchView): TorchView {
     view.shape.map((size, d) => (view.strides[d] === 0 ? 1 : size)),
     view.strides,
   );
-}
-
-/** The transpose of a matrix. */
-export function transposed(matrix: TorchView): TorchView {
-  return relayout(matrix, [matrix.shape[1], matrix.shape[0]], [matrix.strides[1], matrix.strides[0]]);
 }

@@ -1,4 +1,4 @@
-// Prints every case as JSON, with the elements of its inputs, for generate.py.
+// Prints every case as JSON, with the elements of its inputs, for generate.py. Arguments name the only tables to do.
 import { drawInputs, expand, fingerprint, request } from '../dist/case/case.js';
 import { serialize } from '../dist/case/program.js';
 import { TABLES } from '../dist/tables/index.js';
@@ -17,5 +17,9 @@ function describe(given) {
   };
 }
 
-const tables = Object.entries(TABLES).map(([name, rows]) => [name, expand(rows).map(describe)]);
+const asked = process.argv.slice(2);
+const tables = Object.entries(TABLES).map(([name, rows]) => [
+  name,
+  asked.length === 0 || asked.includes(name) ? expand(rows).map(describe) : null,
+]);
 process.stdout.write(serialize(Object.fromEntries(tables)));

@@ -178,18 +178,18 @@ def main():
     torch.backends.mkldnn.enabled = False
 
     tables = json.load(sys.stdin, object_hook=interpreter.from_json)
-    files = {f"{name}.js": render(cases) for name, cases in tables.items()}
+    files = {f"{name}.js": render(cases) for name, cases in tables.items() if cases is not None}
     imports = "".join(f"import {name} from './{name}.js';\n" for name in tables)
     files["index.js"] = f"{imports}\nexport const files = [{', '.join(tables)}];\n"
     files["index.d.ts"] = "export declare const files: readonly string[];\n"
 
     folder = HERE.parent / "expected"
     for stale in folder.iterdir():
-        if stale.name not in files:
+        if stale.name not in files and stale.stem not in tables:
             stale.unlink()
     for name, text in files.items():
         (folder / name).write_text(f"// Written by generator/generate.py from PyTorch {version}.\n{text}")
-    print(f"{sum(map(len, tables.values()))} cases, {sum(map(len, files.values())) / 1e6:.2f} MB")
+    print(f"{sum(len(cases or []) for cases in tables.values())} cases, {sum(map(len, files.values())) / 1e6:.2f} MB")
 
 
 if __name__ == "__main__":

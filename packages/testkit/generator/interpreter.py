@@ -1,12 +1,11 @@
-"""Runs a case's program on PyTorch. Names map by rule, and translations.py holds the few that cannot."""
+"""Runs a case's program on PyTorch. Names map by rule, and the spelling folder holds the few that cannot."""
 
 import re
 from typing import NamedTuple
 
 import torch
 
-from departures import REFERENCES
-from translations import TRANSLATIONS
+from spelling import REFERENCES, TRANSLATIONS
 
 
 class Ref(NamedTuple):
@@ -14,10 +13,19 @@ class Ref(NamedTuple):
     path: list
 
 
+class Callback(NamedTuple):
+    outer: int
+    program: dict
+
+
 def from_json(fields):
     """Undoes the tags that `serialize` in program.ts adds."""
     if "$slot" in fields:
         return Ref(fields["$slot"], fields["path"])
+    if "$outer" in fields:
+        return Callback(fields["$outer"], fields["program"])
+    if "$lookup" in fields:
+        return fields["$lookup"].__getitem__
     if "$int" in fields:
         return int(fields["$int"])
     return float(fields["$float"]) if "$float" in fields else fields
@@ -47,20 +55,27 @@ def flatten(value):
 def load(module, state, leaves):
     """Loads the state strictly, and puts each parameter in the place of the input that it came from."""
     if not state:
+        assert not list(module.parameters()), "the row gives no state"
         return
     module.to(leaves[next(iter(state.values()))].dtype)
     module.load_state_dict({key: leaves[i] for key, i in state.items()})
-    assert list(state) == [key for key, _ in module.named_parameters()], "the state is not in PyTorch's order"
-    for key, i in state.items():
-        leaves[i] = module.get_parameter(key).requires_grad_(leaves[i].requires_grad)
+    assert list(state) == list(module.state_dict()), "the state is not in PyTorch's order"
+    for key, parameter in module.named_parameters():
+        leaves[state[key]] = parameter.requires_grad_(leaves[state[key]].requires_grad)
 
 
 def run(case, inputs):
     """Gives the outputs, and for each input the tensor whose gradient stands for it."""
-    slots, leaves = [torch, *inputs], list(inputs)
+    leaves = list(inputs)
     special = TRANSLATIONS | REFERENCES.get(case.get("departure"), {})
+    return flatten(execute(case, [torch, *inputs], special, leaves)), leaves
 
+
+def execute(program, slots, special, leaves):
     def resolve(value):
+        if isinstance(value, Callback):
+            size = value.program["inputs"] + 1
+            return lambda *args: execute(value.program, [*slots[: value.outer], *args][:size], special, leaves)
         if isinstance(value, Ref):
             found = slots[value.slot]
             for key in value.path:
@@ -73,7 +88,7 @@ def run(case, inputs):
         is_dtype = isinstance(value, str) and re.fullmatch(r"bool|b?float\d+|u?int\d+", value)
         return getattr(torch, value) if is_dtype else value
 
-    for call in case["calls"]:
+    for call in program["calls"]:
         slot, (*path, name) = call["target"]
         args = resolve(call["args"])
         if call["kind"] == "set":
@@ -86,6 +101,6 @@ def run(case, inputs):
             slots.append(special[name](*receiver, *args, **options))
         else:
             slots.append(resolve(call["target"])(*args, **options))
-        if len(slots) - 1 == case.get("module", {}).get("slot"):
-            load(slots[-1], case["module"]["state"], leaves)
-    return flatten(resolve(case["result"])), leaves
+        if len(slots) - 1 == program.get("module", {}).get("slot"):
+            load(slots[-1], program["module"]["state"], leaves)
+    return resolve(program.get("result"))

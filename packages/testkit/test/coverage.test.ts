@@ -2,6 +2,7 @@ import * as torch from '@sconce/core';
 import { listCases } from '@sconce/testkit';
 import { expect, test } from 'vitest';
 import { drawInputs, fingerprint, NUMBERS } from '../src/case/case.js';
+import { allCalls } from '../src/case/program.js';
 import { inPlaceTwin } from '../src/checks/in-place.js';
 import { findExpectation, REGENERATE, storedLines } from '../src/expected.js';
 
@@ -12,7 +13,7 @@ const computed = cases.filter((given) => !findExpectation(keys.get(given)).error
 /** A function and its method count as one op. Others keep their namespace, as in `nn.functional.relu`. */
 const opName = ({ slot, path }) => (slot === 0 ? path.join('.') : path.at(-1));
 const called = new Set(
-  computed.flatMap(({ program }) => [...program.calls.map(({ target }) => opName(target)), inPlaceTwin(program)]),
+  computed.flatMap(({ program }) => [...allCalls(program).map(({ target }) => opName(target)), inPlaceTwin(program)]),
 );
 
 /** These compute no elements, and core's own tests cover them. */

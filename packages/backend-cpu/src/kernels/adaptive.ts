@@ -1,8 +1,8 @@
 /** One cluster of an adaptive softmax. Only the rows whose target is in the cluster are multiplied by its weight. */
-import { IndexError, isHalf, type KernelContext, type Kernels } from '@sconce/core/backend';
+import { IndexError, isHalf, type KernelContext, type Kernels, relayout, transposed } from '@sconce/core/backend';
 import { expNonPositive } from '../codegen/math.js';
 import type { CpuBuffer } from '../memory/arena.js';
-import { blank, type CpuView, type Runtime, relayout, startOf } from '../runtime.js';
+import { blank, type CpuView, type Runtime, startOf } from '../runtime.js';
 import { floatsOf, readIndices } from './host.js';
 import { gather, scatter } from './indexed.js';
 import { forLines, type LineKernel } from './lines.js';
@@ -29,7 +29,6 @@ const SPREAD: LineKernel = {
   },
 };
 
-const transposed = (matrix: CpuView) => relayout(matrix, matrix.shape.toReversed(), matrix.strides.toReversed());
 const fault = (row: number) => new IndexError(`adaptiveCluster: there is no row ${row}`);
 
 function compact(

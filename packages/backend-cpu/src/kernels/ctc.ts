@@ -1,7 +1,14 @@
 /** CTC loss. A training call works out the gradient along with the loss, and backward only scales it. */
-import { type CtcLossAttrs, checkCtcValues, elementSize, type KernelContext, type Kernels } from '@sconce/core/backend';
+import {
+  type CtcLossAttrs,
+  checkCtcValues,
+  elementSize,
+  type KernelContext,
+  type Kernels,
+  relayout,
+} from '@sconce/core/backend';
 import type { CpuBuffer } from '../memory/arena.js';
-import { addressOf, blank, type CpuView, type Runtime, relayout, startOf } from '../runtime.js';
+import { addressOf, blank, type CpuView, type Runtime, startOf } from '../runtime.js';
 import { ARRAYS_PER_FRAME, frameWidth, generateCtc, HEADER } from './ctc-kernel.js';
 import { floatsOf, readIndices } from './host.js';
 import { map, zeros } from './map.js';

@@ -9,12 +9,13 @@ import {
   type Kernels,
   numel,
   type Program,
+  relayout,
 } from '@sconce/core/backend';
 import { nestKey, pushNest } from '../codegen/nest.js';
 import { pushScalars } from '../codegen/render.js';
 import { spacingOf } from '../codegen/stream.js';
 import type { CpuBuffer } from '../memory/arena.js';
-import { addressOf, blank, type CpuView, checkLoop, type Runtime, relayout, SHARED_WORK } from '../runtime.js';
+import { addressOf, blank, type CpuView, checkLoop, type Runtime, SHARED_WORK } from '../runtime.js';
 import { map } from './map.js';
 import { DEPTH, generateMatmul, type Order, STRIP, WIDTH } from './matmul-kernel.js';
 import { programFamily, programId, type Stage } from './programs.js';

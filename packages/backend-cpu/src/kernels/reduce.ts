@@ -4,7 +4,7 @@
  * Vectors run along the reduced dims where those are the adjacent ones in memory, and along the kept dims otherwise.
  * A long reduction with few outputs is cut into parts by its size alone, so the result never depends on the threads.
  */
-import { coalesce, computeType, type DType, type LoopNest, numel, type Program } from '@sconce/core/backend';
+import { coalesce, computeType, type DType, type LoopNest, numel, type Program, relayout } from '@sconce/core/backend';
 import { local, type Value } from '../assembler/function.js';
 import { i32 } from '../assembler/instructions.js';
 import { cast } from '../codegen/convert.js';
@@ -15,7 +15,7 @@ import { Nest, nestKey, pushNest } from '../codegen/nest.js';
 import { pushScalars, readScalars, render } from '../codegen/render.js';
 import { Stream } from '../codegen/stream.js';
 import type { Vec } from '../codegen/vec.js';
-import { addressOf, blank, type CpuView, checkLoop, type Runtime, relayout, scratchAddress } from '../runtime.js';
+import { addressOf, blank, type CpuView, checkLoop, type Runtime, scratchAddress } from '../runtime.js';
 import { costOf, programFamily, programId, type Stage } from './programs.js';
 
 /** What to do with the elements. Without a `prologue` there is one input. The `epilogue` takes the total. */

@@ -1,10 +1,10 @@
 /** Scans and arg-reductions, which go through a line in order. */
-import { computeType, type ReduceStep, type ScanStep } from '@sconce/core/backend';
+import { computeType, type ReduceStep, relayout, type ScanStep } from '@sconce/core/backend';
 import { cast } from '../codegen/convert.js';
 import { Total } from '../codegen/fold.js';
 import { Vec } from '../codegen/vec.js';
 import type { CpuBuffer } from '../memory/arena.js';
-import { type Runtime, relayout } from '../runtime.js';
+import type { Runtime } from '../runtime.js';
 import { forLines, type LineKernel } from './lines.js';
 
 const scanKernel = (op: 'sum' | 'prod'): LineKernel => ({

@@ -1,7 +1,7 @@
 /** One cluster of an adaptive softmax, on just the rows whose target is in it. */
-import { isHalf, type KernelContext, type Shape } from '@sconce/core/backend';
+import { isHalf, type KernelContext, type Shape, transposed } from '@sconce/core/backend';
 import type { Aten } from '../aten.js';
-import { type TorchView, transposed } from '../buffer.js';
+import type { TorchView } from '../buffer.js';
 import { codeOf } from '../encoder.js';
 import type { AtenKernels } from './kernel.js';
 import { product } from './matmul.js';

@@ -4,9 +4,9 @@
  * Each sample is first cut down to the classes that it uses, with the blank as class 0. ATen's backward then has far less
  * to go through, and a blank inside a target, whose paths it would lose, becomes a class of its own.
  */
-import { type CtcValues, checkCtcValues, isHalf, type KernelContext } from '@sconce/core/backend';
+import { type CtcValues, checkCtcValues, isHalf, type KernelContext, relayout } from '@sconce/core/backend';
 import type { Aten } from '../aten.js';
-import { relayout, type TorchView } from '../buffer.js';
+import type { TorchView } from '../buffer.js';
 import type { Argument } from '../encoder.js';
 import type { AtenKernels } from './kernel.js';
 

@@ -7,12 +7,13 @@ import {
   type MapStep,
   numel,
   type Operator,
+  relayout,
   type Shape,
   sameShape,
   scalarValue,
 } from '@sconce/core/backend';
 import type { Aten } from '../aten.js';
-import { distinct, relayout, type TorchBuffer, type TorchView } from '../buffer.js';
+import { distinct, type TorchBuffer, type TorchView } from '../buffer.js';
 import { Constant } from '../encoder.js';
 
 type Value = TorchView | Constant;

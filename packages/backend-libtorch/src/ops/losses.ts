@@ -1,9 +1,11 @@
 /** NLL and KL divergence. */
-import { isHalf, numel, type Shape } from '@sconce/core/backend';
+
+import { isHalf, numel, relayout, type Shape } from '@sconce/core/backend';
 import type { Aten } from '../aten.js';
-import { relayout, type TorchView } from '../buffer.js';
+import type { TorchView } from '../buffer.js';
 import { checkIndices } from './indices.js';
 import type { AtenKernels } from './kernel.js';
+import type { Mapping } from './mapping.js';
 
 const REDUCTIONS = { none: 0, mean: 1, sum: 2 };
 
@@ -53,3 +55,5 @@ export const lossKernels: AtenKernels = {
     return undefined;
   },
 };
+
+export const lossMappings: Record<string, Mapping> = {};

@@ -4,9 +4,9 @@
  * ATen multiplies float32 with MKL, which leaves AVX-512 unused on AMD's processors. LibTorch also holds oneDNN, which
  * is about twice as fast there. The choice depends only on the machine and the layouts, so results repeat exactly.
  */
-import { isContiguous, isFloating, type MatmulStep, numel } from '@sconce/core/backend';
+import { isContiguous, isFloating, type MatmulStep, numel, relayout, transposed } from '@sconce/core/backend';
 import type { Aten } from '../aten.js';
-import { relayout, type TorchBuffer, type TorchView, transposed } from '../buffer.js';
+import type { TorchBuffer, TorchView } from '../buffer.js';
 import type { AtenKernels } from './kernel.js';
 
 /** Below this many multiplications, oneDNN's set-up costs more than it saves. */

@@ -2,15 +2,11 @@
 import { isFloating, isHalf, type MapStep, type Program } from '@sconce/core/backend';
 import type { Aten } from '../aten.js';
 import type { TorchBuffer, TorchView } from '../buffer.js';
-import { type Argument, Constant } from '../encoder.js';
+import { Constant } from '../encoder.js';
+import { activationMappings } from './activation.js';
 import { evaluateByNodes } from './expression.js';
-
-/** An ATen operator that writes to an output, and its arguments if they are not the op's operands as they come. */
-type Mapping = string | readonly [name: string, arrange: (...operands: Argument[]) => Argument[] | undefined];
-
-/** For an argument that ATen takes only as a number. */
-const withNumber = (operand: Argument, arrange: (value: Argument) => Argument[]) =>
-  operand instanceof Constant ? arrange(operand.value) : undefined;
+import { lossMappings } from './losses.js';
+import { type Mapping, withNumber } from './mapping.js';
 
 /**
  * A backward op gets the forward operands that it reads, then the gradient, then the result if it reads that. `erf` is
@@ -25,6 +21,8 @@ const MAPPINGS: Partial<Record<string, Mapping>> = {
   ...Object.fromEntries(
     'eq ne lt le gt ge fmod remainder clamp clamp_min clamp_max'.split(' ').map((name) => [name, `${name}.Tensor_out`]),
   ),
+  ...activationMappings,
+  ...lossMappings,
   add_alpha: ['add.out', (a, b, alpha) => withNumber(alpha, (value) => [a, b, value])],
   sub_alpha: ['sub.out', (a, b, alpha) => withNumber(alpha, (value) => [a, b, value])],
   div_trunc: ['div.out_mode', (a, b) => [a, b, 'trunc']],

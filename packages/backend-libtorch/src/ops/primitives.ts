@@ -5,12 +5,13 @@ import {
   isHalf,
   numel,
   type ReduceStep,
+  relayout,
   type ScanStep,
   type ScatterStep,
   type SortStep,
 } from '@sconce/core/backend';
 import type { Aten } from '../aten.js';
-import { distinct, relayout, type TorchBuffer, type TorchView } from '../buffer.js';
+import { distinct, type TorchBuffer, type TorchView } from '../buffer.js';
 import { codeOf } from '../encoder.js';
 import { checkIndices } from './indices.js';
 

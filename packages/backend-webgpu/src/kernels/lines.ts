@@ -5,12 +5,13 @@ import {
   type Kernels,
   numel,
   type ReduceStep,
+  relayout,
   type ScalarType,
   type ScanStep,
   type SoftmaxAttrs,
 } from '@sconce/core/backend';
 import type { GpuBuffer, GpuView } from '../runtime/memory.js';
-import { blank, type Runtime, relayout } from '../runtime/runtime.js';
+import { blank, type Runtime } from '../runtime/runtime.js';
 import { nestFunctions, nestWords } from '../wgsl/nest.js';
 import { cast, operate } from '../wgsl/render.js';
 import type { Shader } from '../wgsl/shader.js';

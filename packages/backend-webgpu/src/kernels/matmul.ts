@@ -6,9 +6,9 @@
  * dim is adjacent. A patch's rows and columns are interleaved with its neighbours', so threads read different banks.
  * When there are too few tiles to fill the device, k is split between workgroups and their sums are reduced after.
  */
-import { broadcastStrides, coalesce, computeType, type Kernels, numel } from '@sconce/core/backend';
+import { broadcastStrides, coalesce, computeType, type Kernels, numel, relayout } from '@sconce/core/backend';
 import type { GpuBuffer, GpuView } from '../runtime/memory.js';
-import { blank, type Runtime, relayout } from '../runtime/runtime.js';
+import { blank, type Runtime } from '../runtime/runtime.js';
 import { nestFunctions, nestWords } from '../wgsl/nest.js';
 import { operate } from '../wgsl/render.js';
 import { entry, type Shader, TYPES } from '../wgsl/shader.js';

@@ -1,7 +1,15 @@
 /** Sums, products and extremes, with an optional program before them. A long line is cut into parts, and those reduced again. */
-import { coalesce, computeType, type Kernels, numel, type Program, type ScalarValue } from '@sconce/core/backend';
+import {
+  coalesce,
+  computeType,
+  type Kernels,
+  numel,
+  type Program,
+  relayout,
+  type ScalarValue,
+} from '@sconce/core/backend';
 import type { GpuBuffer, GpuView } from '../runtime/memory.js';
-import { blank, type Runtime, relayout } from '../runtime/runtime.js';
+import { blank, type Runtime } from '../runtime/runtime.js';
 import { nestFunctions, nestWords } from '../wgsl/nest.js';
 import { cast, render, scalarWords, wordsOf } from '../wgsl/render.js';
 import type { Shader } from '../wgsl/shader.js';

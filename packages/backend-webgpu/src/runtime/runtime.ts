@@ -41,11 +41,6 @@ export function blank(dtype: DType, shape: Shape): GpuView {
   return { buffer: new GpuBuffer(dtype, numel(shape)), dtype, shape, strides: contiguousStrides(shape), offset: 0 };
 }
 
-/** Another layout on the buffer of `view`. */
-export function relayout({ buffer, dtype, offset }: GpuView, shape: Shape, strides: readonly number[]): GpuView {
-  return { buffer, dtype, shape, strides, offset };
-}
-
 /** Shaders count elements in 32 bits, with room to round up. */
 const MOST_ELEMENTS = 2 ** 31;
 

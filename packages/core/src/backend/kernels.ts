@@ -3,6 +3,18 @@ import type { Program, ScalarValue } from '../ir/program.js';
 import type { DType } from '../tensor/dtype.js';
 import type { Shape } from '../tensor/layout.js';
 import type { IndexFault, View } from './contract.js';
+import type { ActivationOps } from './signatures/activation.js';
+import type { AmpOps } from './signatures/amp.js';
+import type { AttentionOps } from './signatures/attention.js';
+import type { ConvolutionOps } from './signatures/convolution.js';
+import type { EmbeddingOps } from './signatures/embedding.js';
+import type { LossOps } from './signatures/loss.js';
+import type { NormalizationOps } from './signatures/normalization.js';
+import type { OptimOps } from './signatures/optim.js';
+import type { PoolingOps } from './signatures/pooling.js';
+import type { RecurrentOps } from './signatures/recurrent.js';
+import type { TensorOps } from './signatures/tensor.js';
+import type { VisionOps } from './signatures/vision.js';
 
 /** The shape and dtype of an op's output. */
 export interface Spec {
@@ -83,7 +95,19 @@ export interface AdamAttrs {
  * The inputs and attributes of each fused op, where `T` is a tensor. Inputs can have any strides. The floating-point
  * inputs of one call share a dtype, and indices are int32 or int64.
  */
-export interface FusedOps<T> {
+export interface FusedOps<T>
+  extends ActivationOps<T>,
+    AmpOps<T>,
+    AttentionOps<T>,
+    ConvolutionOps<T>,
+    EmbeddingOps<T>,
+    LossOps<T>,
+    NormalizationOps<T>,
+    OptimOps<T>,
+    PoolingOps<T>,
+    RecurrentOps<T>,
+    TensorOps<T>,
+    VisionOps<T> {
   /** Gives `bias + a @ b` for matrices, where `bias` broadcasts to the result. */
   addmm: [[bias: T, a: T, b: T], undefined];
   /** Gives the 0-d sum of a one-output float program over inputs of one shape, divided by `divisor`. */

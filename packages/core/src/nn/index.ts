@@ -10,6 +10,7 @@ export { type ParameterOptions, parameter } from './module/parameter.js';
 export type { LoadOptions, LoadResult, StateDict } from './module/state-dict.js';
 export * from './modules/activation.js';
 export * from './modules/adaptive.js';
+export * from './modules/attention.js';
 export {
   type Layer,
   ModuleList,
@@ -18,9 +19,18 @@ export {
   SequentialImpl,
   type Stage,
 } from './modules/container.js';
+export * from './modules/convolution.js';
+export * from './modules/distance.js';
+export * from './modules/dropout.js';
 export * from './modules/embedding.js';
 export * from './modules/linear.js';
 export * from './modules/loss.js';
+export * from './modules/normalization.js';
+export * from './modules/padding.js';
+export * from './modules/pooling.js';
+export * from './modules/recurrent.js';
+export * from './modules/transformer.js';
+export * from './modules/vision.js';
 export {
   type Declaration,
   defineOptions,
@@ -34,3 +44,4 @@ export {
   type PlainOptions,
 } from './options/define.js';
 export type { Option, Placed } from './options/kinds.js';
+export * as utils from './utils/index.js';

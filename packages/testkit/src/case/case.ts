@@ -21,9 +21,8 @@ export type Accuracy = 'exact' | 'elementwise' | 'accumulated' | 'seeded' | numb
 /** A change to a row's inputs that gives a further case. */
 export type Variant = 'empty' | '0-d' | 'non-finite';
 
-/** Where Sconce differs from PyTorch on purpose. `generator/departures.py` has the reference for each. */
-export type Departure =
-  'ctc-derivative' | 'kl-masked' | 'true-comparison' | 'product-of-others' | 'zero-gradient' | 'refuses';
+/** Names a way in which Sconce differs from PyTorch on purpose. The generator's `REFERENCES` has its formula. */
+export type Departure = string;
 
 /** What a row can say beyond its inputs and calls. */
 export interface RowOptions {
@@ -56,7 +55,7 @@ export interface RowOptions {
 export interface ModuleInfo {
   /** The slot of the program that holds it. */
   readonly slot: number;
-  /** For each parameter, the position of the input that it is loaded from. */
+  /** For each key of its state dict, the position of the input that it is loaded from. */
   readonly state: Readonly<Record<string, number>>;
   /** What LibTorch prints for it. */
   readonly printed: string;
@@ -74,7 +73,7 @@ export function row(inputs: readonly Input[], body: (...inputs: Tensor[]) => unk
   return { ...options, inputs, program: trace(inputs.length, body) };
 }
 
-/** How to make a module, the value of each of its parameters, and what LibTorch prints for it. */
+/** How to make a module, its whole state dict in order, and what LibTorch prints for it. Buffers are `constant`. */
 export interface ModuleSpec<M extends nn.Module> {
   build(...inputs: Tensor[]): M;
   readonly state?: Readonly<Record<string, Input>>;

@@ -30,8 +30,10 @@ export const MODULE_CHECKS: Record<string, Check> = {
   }),
 
   'state round trip': adapting(({ given }, module, build) => {
-    const [keys, expected] = [module.namedParameters().map(([key]) => key), Object.keys(given.module?.state ?? {})];
-    demand(`${keys}` === `${expected}`, () => `the parameters are [${keys}], expected [${expected}]`);
+    const expected = Object.keys(given.module?.state ?? {});
+    // A row with no state can still give the constructor a buffer.
+    const keys = expected.length > 0 ? scope(() => Object.keys(module.stateDict())) : module.parameters();
+    demand(`${keys}` === `${expected}`, () => `the state is [${keys}], expected [${expected}]`);
     const fresh = build();
     scope(() => void fresh.loadStateDict(module.stateDict()));
     spoil(module);

@@ -113,7 +113,7 @@ class Run {
     const { calls, result } = this.setup.program ?? this.given.program;
     const execute = (slots: unknown[], end = Infinity) => {
       for (const call of calls.slice(slots.length - start.length, end - start.length))
-        slots.push(this.own(perform(call, slots)));
+        slots.push(perform(call, slots, (value) => this.own(value)));
       return slots;
     };
     const start = [torch, ...this.leaves];

@@ -2,7 +2,7 @@
 import { type Backend, use } from '@sconce/core';
 import { DTYPES, type DType } from '@sconce/core/backend';
 import { type Accuracy, type Case, drawInputs, type Elements, fingerprint } from '../case/case.js';
-import { inputName, mapLeaves } from '../case/program.js';
+import { allCalls, inputName, mapLeaves } from '../case/program.js';
 import { type Expectation, findExpectation, type Reference, type Values } from '../expected.js';
 import { compare, compareType, demand } from './compare.js';
 import { type Outcome, runCase, type Setup } from './run.js';
@@ -37,7 +37,7 @@ export class Subject {
     this.elements = drawInputs(given);
     this.expected = findExpectation(fingerprint(given, this.elements));
     const named = new Set<unknown>([...given.inputs, ...this.expected.outputs].map(({ dtype }) => dtype));
-    for (const { target, args } of given.program.calls) {
+    for (const { target, args } of allCalls(given.program)) {
       named.add(CASTS[target.path[target.path.length - 1]]);
       mapLeaves(args, (leaf) => named.add(leaf));
     }

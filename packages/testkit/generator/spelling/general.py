@@ -1,4 +1,4 @@
-"""The calls whose spelling in Python does not follow from Sconce's by rule. A method gets its receiver first."""
+"""Tensor ops, and the first modules."""
 
 import itertools
 

@@ -1,0 +1,1 @@
+export type AttentionOps<T> = {};

@@ -1,0 +1,4 @@
+// Written by generator/generate.py from PyTorch 2.13.0.
+export default `
+
+`;

@@ -1,0 +1,3 @@
+import type { Row } from '../case/case.js';
+
+export const vision: Row[] = [];
