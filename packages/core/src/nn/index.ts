@@ -43,5 +43,5 @@ export {
   type OptionValues,
   type PlainOptions,
 } from './options/define.js';
-export type { Option, Placed } from './options/kinds.js';
+export type { Ints, Option, Placed } from './options/kinds.js';
 export * as utils from './utils/index.js';

@@ -18,7 +18,7 @@ export interface Configured<O, D extends Declaration> extends Cloneable {
 }
 
 /** A value as a C++ stream prints it: a fraction has six significant digits. */
-function format(value: unknown): string {
+export function format(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(format).join(', ')}]`;
   if (typeof value !== 'number' || Number.isInteger(value)) return String(value);
   if (!Number.isFinite(value)) return value > 0 ? 'inf' : '-inf';
@@ -61,7 +61,10 @@ export function builtIn<D extends Declaration, P extends readonly (keyof D)[], O
 
     override prettyPrint(): string {
       const values = this[OPTIONS].toObject();
-      const shown = [...printed, ...printedIfSet.filter((key) => values[key] !== type.declaration[key].fallback)];
+      const shown = [
+        ...printed,
+        ...printedIfSet.filter((key) => format(values[key]) !== format(type.declaration[key].fallback)),
+      ];
       return `${name}(${shown.map((key) => `${snakeCase(key)}=${format(values[key])}`).join(', ')})`;
     }
   }

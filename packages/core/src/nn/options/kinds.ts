@@ -56,6 +56,20 @@ export type Placed = {
   device: Option<string | undefined, false>;
 };
 
+/** One whole number for each spatial dim, or one for all of them. An Options class always reads it back as an array. */
+export type Ints = number | readonly number[];
+
+/** Checks an {@link Ints} for `count` dims, and gives it as a new array. An array of one number also stands for all. */
+export function checkInts(caller: string, name: string, value: unknown, count: number, least?: number): number[] {
+  const given: readonly unknown[] = Array.isArray(value) ? value : [value];
+  if (given.length !== count && given.length !== 1) {
+    throw new ArgumentError(`${caller}: ${name} must be one integer or ${count} of them, got ${describe(value)}`);
+  }
+  const ints: number[] = [];
+  for (let i = 0; i < count; i++) ints.push(checkInteger(caller, name, given[i % given.length], least));
+  return ints;
+}
+
 const custom = <T>(check: Check<T>) => new Option(check, true);
 
 /** What a declaration builds its options from. */
@@ -66,6 +80,9 @@ export const kinds = {
   boolean: () => custom(checkBoolean),
   /** A whole number of at least `least`. */
   integer: (least?: number) => custom((caller, name, value) => checkInteger(caller, name, value, least)),
+  /** `count` whole numbers of at least `least`, or one for all of them. They are stored as a frozen array. */
+  ints: (count: number, least?: number) =>
+    custom((caller, name, value): Ints => Object.freeze(checkInts(caller, name, value, count, least))),
   /** A number other than NaN, of at least `least`. */
   number: (least = -Infinity) => custom(checkNumber).where((value) => value >= least, `at least ${least}`),
   /** One of some strings. */
