@@ -2,13 +2,21 @@
 import './ops/methods.js';
 
 export * as autograd from './autograd/index.js';
-export { enableGrad, isGradEnabled, noGrad } from './autograd/mode.js';
+export {
+  type AutocastDType,
+  enableGrad,
+  getAutocastDtype,
+  isAutocastEnabled,
+  isGradEnabled,
+  noGrad,
+} from './autograd/mode.js';
 export type { Backend } from './backend/contract.js';
 export { getDefaultDevice, registerBackend, use } from './backend/registry.js';
 export * as ctc from './ctc/index.js';
 export * from './errors.js';
 export * from './nn/enums.js';
 export * as nn from './nn/index.js';
+export { type AutocastOptions, autocast } from './ops/autocast.js';
 export * from './ops/index.js';
 export * as optim from './optim/index.js';
 export { type DType, promoteTypes, type Scalar } from './tensor/dtype.js';

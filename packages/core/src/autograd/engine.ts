@@ -6,7 +6,7 @@ import { formatShape, numel, sameShape } from '../tensor/layout.js';
 import { temporaries, track } from '../tensor/scope.js';
 import { checkSameDevice, checkTensor, Tensor } from '../tensor/tensor.js';
 import { type Edge, hold, type Node } from './graph.js';
-import { isGradEnabled, withGradMode } from './mode.js';
+import { isGradEnabled, withModes } from './mode.js';
 
 /** What happens to the graph during a backward pass. */
 export interface GraphOptions {
@@ -170,7 +170,7 @@ function propagate(
 
   let done = 0;
   try {
-    withGradMode(createGraph, () => {
+    withModes(createGraph, undefined, () => {
       temporaries(() => {
         for (const [i, edge] of roots.entries())
           deliver(tasks.get(edge.node) as Task, edge, seed(caller, outputs[i], gradients[i]));

@@ -1,4 +1,4 @@
-/** Whether autograd is recording. */
+/** The modes that ops run in: whether autograd is recording, and whether autocast is on. */
 import { callSynchronous, type Synchronous } from '../arguments.js';
 
 let enabled = true;
@@ -27,4 +27,33 @@ export function noGrad<T>(fn: () => Synchronous<T>): T {
 /** Runs a synchronous `fn` with recording on, also inside {@link noGrad}, and returns its result. */
 export function enableGrad<T>(fn: () => Synchronous<T>): T {
   return withGradMode(true, () => callSynchronous<T>('enableGrad', fn));
+}
+
+/** A dtype that `autocast` can compute in. */
+export type AutocastDType = 'float16' | 'bfloat16';
+
+let lowered: AutocastDType | undefined;
+
+/** The dtype of the innermost `autocast`, or undefined where it is off. */
+export function getAutocastDtype(): AutocastDType | undefined {
+  return lowered;
+}
+
+/** Whether the code runs inside an `autocast` that is on. */
+export function isAutocastEnabled(): boolean {
+  return lowered !== undefined;
+}
+
+/** Runs library code with recording on or off, and with autocast set to `dtype` or off. */
+export function withModes<T>(grad: boolean, dtype: AutocastDType | undefined, fn: () => T): T {
+  const outerGrad = enabled;
+  const outerDType = lowered;
+  enabled = grad;
+  lowered = dtype;
+  try {
+    return fn();
+  } finally {
+    enabled = outerGrad;
+    lowered = outerDType;
+  }
 }

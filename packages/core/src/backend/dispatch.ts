@@ -1,6 +1,6 @@
 /** The op record, and the path from a call to a kernel: validate, run, record the graph. */
 import { type Backward, Node, type Recorded } from '../autograd/graph.js';
-import { isGradEnabled, withGradMode } from '../autograd/mode.js';
+import { isGradEnabled, withModes } from '../autograd/mode.js';
 import { AutogradError } from '../errors.js';
 import { isFloating } from '../tensor/dtype.js';
 import { contiguousStrides, isExpanded, numel, span } from '../tensor/layout.js';
@@ -96,13 +96,14 @@ export function defineOp<I extends Inputs, A = undefined>(record: OpRecord<I, A>
     const device = checkInputs(caller, inputs);
     const specs = record.infer(inputs, attrs);
     const training = needsRecording(inputs) && specs.some(isDifferentiable);
-    if (training && record.derivative === 'lowering') return temporaries(() => record.lower(inputs, attrs, specs));
+    if (training && record.derivative === 'lowering')
+      return withModes(true, undefined, () => temporaries(() => record.lower(inputs, attrs, specs)));
 
     const kernel = device.kernel(id, name);
     const result = kernel && !hasEmpty(inputs) && !hasEmpty(specs) ? kernel(inputs, attrs, specs, training) : undefined;
     const outputs = result
       ? specs.map((spec, i) => adopt(device, spec, result.outputs[i]))
-      : withGradMode(false, () =>
+      : withModes(false, undefined, () =>
           temporaries(() => record.lower(inputs, attrs, specs).map((output) => standalone(output, inputs))),
         );
 

@@ -6,6 +6,7 @@ import { isHalf } from '../tensor/dtype.js';
 import { broadcastShapes, broadcastsTo, formatShape, numel, sameShape } from '../tensor/layout.js';
 import { temporaries } from '../tensor/scope.js';
 import { checkSameDevice, checkTensor, type Tensor } from '../tensor/tensor.js';
+import { inLowPrecision, isAutocastEnabled, withoutAutocast } from './autocast.js';
 
 function checkFactors(caller: string, a: Tensor, b: Tensor, rank?: number): void {
   checkSameDevice(caller, checkTensor(caller, 'the input', a), checkTensor(caller, 'the other operand', b));
@@ -79,17 +80,20 @@ const addmmOp = defineFused({
 
 /** `input + a @ b` for matrices `a` and `b`. `input` broadcasts. */
 export function addmm(input: Tensor, a: Tensor, b: Tensor): Tensor {
+  if (isAutocastEnabled()) return inLowPrecision('addmm', addmm, input, a, b);
   return addmmOp([input, a, b], undefined)[0];
 }
 
 /** The product of two matrices. */
 export function mm(input: Tensor, other: Tensor): Tensor {
+  if (isAutocastEnabled()) return inLowPrecision('mm', mm, input, other);
   checkFactors('mm', input, other, 2);
   return times(input, other);
 }
 
 /** The products of two equally long batches of matrices. */
 export function bmm(input: Tensor, other: Tensor): Tensor {
+  if (isAutocastEnabled()) return inLowPrecision('bmm', bmm, input, other);
   checkFactors('bmm', input, other, 3);
   if (input.shape[0] === other.shape[0]) return times(input, other);
   throw new ShapeError(`bmm: the batch sizes of ${formatShape(input.shape)} and ${formatShape(other.shape)} differ`);
@@ -98,11 +102,12 @@ export function bmm(input: Tensor, other: Tensor): Tensor {
 /** The inner product of two vectors. */
 export function dot(input: Tensor, other: Tensor): Tensor {
   checkFactors('dot', input, other, 1);
-  return matmul(input, other);
+  return withoutAutocast(() => matmul(input, other));
 }
 
 /** The matrix product. A vector counts as one row on the left and one column on the right, and batch dims broadcast. */
 export function matmul(input: Tensor, other: Tensor): Tensor {
+  if (isAutocastEnabled()) return inLowPrecision('matmul', matmul, input, other);
   checkFactors('matmul', input, other);
   if (input.ndim === 2 && other.ndim === 2) return times(input, other);
   return temporaries(() => {

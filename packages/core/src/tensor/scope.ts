@@ -82,7 +82,10 @@ function close(frame: Frame, result: unknown): void {
   const mark = ++lastMark;
   if (result instanceof Tensor) result.mark = mark;
   else if (Array.isArray(result) && !frame.isScope) {
-    for (const item of result) if (item instanceof Tensor) item.mark = mark;
+    for (const item of result) {
+      if (item instanceof Tensor) item.mark = mark;
+      else if (typeof item === 'object') markReachable([item], mark);
+    }
   } else if (typeof result === 'object') markReachable([result], mark);
   if (frame.roots) {
     markReachable([...frame.roots], mark);
@@ -109,8 +112,8 @@ function within<T>(isScope: boolean, fn: () => T): T {
 }
 
 /**
- * Runs library code and frees every tensor that it made and did not return. The result is a tensor, a flat array of
- * them, or an object.
+ * Runs library code and frees every tensor that it made and did not return. The result is a tensor, or any arrays
+ * and objects that hold them.
  */
 export function temporaries<T>(fn: () => T): T {
   return within(false, fn);
