@@ -105,3 +105,32 @@ export function callSynchronous<T>(caller: string, fn: () => Synchronous<T>): T 
   }
   throw new ArgumentError(`${caller}: the function must be synchronous. Return tensors from it, and await outside it`);
 }
+
+/** Any leading part of `Order`, and then an options object if there is one. */
+export type InOrder<Order extends unknown[], Options> = Order extends [...infer Head, unknown]
+  ? [...Order, Options?] | InOrder<Head, Options>
+  : [Options?];
+
+/**
+ * Gathers optional arguments by name. Those of `order` may come by position, as they mostly do in Python, or in the
+ * trailing object, which alone can hold those of `named`.
+ */
+export function gatherArguments<T extends object>(
+  caller: string,
+  args: readonly unknown[],
+  order: readonly (keyof T & string)[],
+  named: readonly (keyof T & string)[] = [],
+): Partial<T> {
+  const end = args.findLastIndex((arg) => arg !== undefined) + 1;
+  const count = isPlainObject(args[end - 1]) ? end - 1 : end;
+  const known = [...order, ...named];
+  if (count > order.length)
+    checkNoMore(caller, [args[order.length] ?? null], `The options are { ${known.join(', ')} }`);
+  const given: Partial<T> = { ...checkOptions(caller, args[count] as T | undefined, known) };
+  for (let i = 0; i < count; i++) {
+    if (args[i] === undefined) continue;
+    if (given[order[i]] !== undefined) throw new ArgumentError(`${caller}: ${order[i]} is given twice`);
+    given[order[i]] = args[i] as never;
+  }
+  return given;
+}

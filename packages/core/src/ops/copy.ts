@@ -115,3 +115,43 @@ export function double(input: Tensor): Tensor {
 export function long(input: Tensor): Tensor {
   return to(input, 'int64');
 }
+
+/** Short for `to('float16')`. */
+export function half(input: Tensor): Tensor {
+  return to(input, 'float16');
+}
+
+/** Short for `to('bfloat16')`. */
+export function bfloat16(input: Tensor): Tensor {
+  return to(input, 'bfloat16');
+}
+
+/** Short for `to('int32')`. */
+export function int(input: Tensor): Tensor {
+  return to(input, 'int32');
+}
+
+/** Short for `to('int16')`. */
+export function short(input: Tensor): Tensor {
+  return to(input, 'int16');
+}
+
+/** Short for `to('int8')`. */
+export function char(input: Tensor): Tensor {
+  return to(input, 'int8');
+}
+
+/** Short for `to('uint8')`. */
+export function byte(input: Tensor): Tensor {
+  return to(input, 'uint8');
+}
+
+/** Short for `to('bool')`. */
+export function bool(input: Tensor): Tensor {
+  return to(input, 'bool');
+}
+
+/** The tensor in the dtype of `other`, and on its device. */
+export function typeAs(input: Tensor, other: Tensor): Tensor {
+  return to(input, checkTensor('typeAs', 'other', other));
+}

@@ -15,6 +15,8 @@ export {
   zerosLike,
 } from './creation.js';
 export type { Destination } from './destination.js';
+export { diag, diagEmbed, diagonal, trace, tril, triu } from './diagonal.js';
+export * from './einsum.js';
 export * from './extrema.js';
 export type { TensorOptions } from './factory.js';
 export { gather, indexAdd, indexSelect, scatter, scatterAdd } from './gather.js';
@@ -24,9 +26,11 @@ export * from './join.js';
 export * from './logic.js';
 export * from './matmul.js';
 export * from './pointwise/binary.js';
+export * from './pointwise/ternary.js';
 export * from './pointwise/unary.js';
 export * from './pointwise/where.js';
 export * from './prod.js';
+export * from './products.js';
 export * from './random/factories.js';
 export {
   defaultGenerator,

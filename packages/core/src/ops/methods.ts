@@ -3,6 +3,7 @@ import * as engine from '../autograd/engine.js';
 import type { Operand } from '../tensor/promotion.js';
 import { Tensor } from '../tensor/tensor.js';
 import * as copy from './copy.js';
+import * as diagonal from './diagonal.js';
 import * as extrema from './extrema.js';
 import * as gather from './gather.js';
 import * as get from './indexing/get.js';
@@ -12,10 +13,12 @@ import * as matmul from './matmul.js';
 import * as newLike from './new-like.js';
 import * as binary from './pointwise/binary.js';
 import { inPlaceForms } from './pointwise/forms.js';
+import * as ternary from './pointwise/ternary.js';
 import * as unary from './pointwise/unary.js';
 import { where } from './pointwise/where.js';
 import { printTensor } from './print.js';
 import * as prod from './prod.js';
+import * as products from './products.js';
 import * as sampling from './random/sampling.js';
 import * as reading from './read.js';
 import * as rearrange from './rearrange.js';
@@ -51,7 +54,11 @@ declare module '../tensor/tensor.js' {
       InPlaceMethods<typeof unary>,
       Methods<typeof binary>,
       InPlaceMethods<typeof binary>,
+      Methods<typeof ternary>,
+      InPlaceMethods<typeof ternary>,
       Methods<typeof copy>,
+      Methods<typeof diagonal>,
+      Methods<typeof products>,
       Methods<typeof extrema>,
       Methods<typeof gather>,
       Methods<typeof get>,
@@ -69,6 +76,10 @@ declare module '../tensor/tensor.js' {
       Methods<typeof views>,
       Methods<Pick<typeof reading, 'item' | 'read' | 'tolist'>>,
       Methods<Pick<typeof engine, 'backward'>> {
+    /** A view with the dims in reverse order. */
+    readonly T: Tensor;
+    /** A view with the last two dims swapped. A vector throws. */
+    readonly mT: Tensor;
     /** This tensor where the bool `condition` is true, and `other` elsewhere. */
     where(condition: Tensor, other: Operand): Tensor;
     /** The tensor as PyTorch prints it. One that is freed, or cannot be read synchronously, is described instead. */
@@ -97,7 +108,10 @@ const singles = {
 const families: object[] = [
   unary,
   binary,
+  ternary,
   copy,
+  diagonal,
+  products,
   extrema,
   gather,
   get,
@@ -118,6 +132,19 @@ const families: object[] = [
 
 // Node, Deno and Bun call this for `console.log`.
 install(Symbol.for('nodejs.util.inspect.custom'), printTensor);
+
+Object.defineProperties(Tensor.prototype, {
+  T: {
+    get(this: Tensor) {
+      return views.permute(this, [...this.shape.keys()].reverse());
+    },
+  },
+  mT: {
+    get(this: Tensor) {
+      return views.transpose(this, this.ndim === 0 ? 0 : -2, -1);
+    },
+  },
+});
 
 for (const family of families) {
   for (const [name, fn] of Object.entries(family)) {

@@ -11,6 +11,11 @@ export function newZeros(like: Tensor, shape: Shape, options?: TensorOptions): T
   return filled('newZeros', shape, 0, options, like);
 }
 
+/** Like `empty`, with this tensor's dtype and device. */
+export function newEmpty(like: Tensor, shape: Shape, options?: TensorOptions): Tensor {
+  return filled('newEmpty', shape, 0, options, like);
+}
+
 /** Ones with this tensor's dtype and device. */
 export function newOnes(like: Tensor, shape: Shape, options?: TensorOptions): Tensor {
   return filled('newOnes', shape, 1, options, like);

@@ -1,7 +1,9 @@
 /** Products. */
+
 import { defineOp, needsRecording } from '../backend/dispatch.js';
 import { type DType, isHalf } from '../tensor/dtype.js';
 import type { Tensor } from '../tensor/tensor.js';
+import { inFloat32, isAutocastEnabled } from './autocast.js';
 import { cat } from './join.js';
 import { accumulate, type Dims, type Reduced, type ReduceOptions, resolveReduction, runReduce } from './reduce-op.js';
 import { runScan } from './scan-op.js';
@@ -45,6 +47,7 @@ export function prod(
   dim?: Dims | (ReduceOptions & { dtype?: DType }),
   options?: ReduceOptions & { dtype?: DType },
 ): Tensor {
+  if (isAutocastEnabled()) return inFloat32('prod', prod, input, dim, options);
   const reduced = resolveReduction('prod', input, dim, options, ['keepdim', 'dtype']);
   return accumulate('prod', input, reduced.given.dtype, (values) => prodOp([values], reduced)[0]);
 }

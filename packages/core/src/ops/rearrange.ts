@@ -1,13 +1,14 @@
 /** Cutting a tensor into views, and copying its elements in another arrangement. */
-import { checkInteger, checkNoMore } from '../arguments.js';
+import { checkInteger, checkNoMore, describe, gatherArguments, type InOrder } from '../arguments.js';
 import { makeViews } from '../autograd/views.js';
-import { ShapeError } from '../errors.js';
+import { ArgumentError, ShapeError } from '../errors.js';
 import { checkDims, checkShape, formatShape, type Shape } from '../tensor/layout.js';
 import { temporaries } from '../tensor/scope.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
 import { existingDim } from './dims.js';
 import { cat, stack } from './join.js';
 import { positionsLike } from './positions.js';
+import type { Dims } from './reduce-op.js';
 
 function cut(caller: string, input: Tensor, dim: number, sizes: readonly number[]): Tensor[] {
   const { shape, strides } = input;
@@ -46,6 +47,29 @@ export function chunk(input: Tensor, chunks: number, dim = 0): Tensor[] {
   return cut('split', input, d, evenSizes(length, size, length === 0 ? chunks : undefined));
 }
 
+/**
+ * Cuts `dim`, by default 0, into views. A number gives that many, whose sizes differ by at most 1. An array gives the
+ * positions to cut at, which count as the bounds of Python's slices do.
+ */
+export function tensorSplit(input: Tensor, sections: number | readonly number[], dim = 0): Tensor[] {
+  const caller = 'tensorSplit';
+  const d = existingDim(caller, input, dim);
+  const length = input.shape[d];
+  if (!Array.isArray(sections)) {
+    const count = checkInteger(caller, 'sections', sections, 1);
+    return cut(
+      caller,
+      input,
+      d,
+      Array.from({ length: count }, (_, i) => Math.ceil((length - i) / count) || 0),
+    );
+  }
+  const bounds = [0, ...sections, length].map((at) =>
+    checkInteger(caller, 'each position', at) < 0 ? Math.max(at + length, 0) : Math.min(at, length),
+  );
+  return bounds.slice(1).map((end, i) => input.narrow(d, bounds[i], Math.max(end - bounds[i], 0)));
+}
+
 /** A view of each slice along `dim`, by default 0, without that dim. */
 export function unbind(input: Tensor, dim = 0): Tensor[] {
   const d = existingDim('unbind', input, dim);
@@ -79,6 +103,33 @@ export function repeat(input: Tensor, repeats: Shape): Tensor {
   );
 }
 
+/** Like `repeat`, but leading dims that have no count stay as they are. */
+export function tile(input: Tensor, dims: Shape): Tensor {
+  const counts = checkShape('tile', dims);
+  const missing = Math.max(0, checkTensor('tile', 'the input', input).ndim - counts.length);
+  return repeat(input, [...Array(missing).fill(1), ...counts]);
+}
+
+/**
+ * A copy where the elements move `shifts` places along each of `dims`, and those that leave at one end come back at the
+ * other. With no dims they move through the flattened tensor.
+ */
+export function roll(input: Tensor, shifts: Dims, ...args: InOrder<[dims: Dims], { dims?: Dims }>): Tensor {
+  const { shape } = checkTensor('roll', 'the input', input);
+  const dims = [gatherArguments<{ dims: Dims }>('roll', args, ['dims']).dims ?? []].flat();
+  const places = [shifts].flat().map((shift) => checkInteger('roll', 'each shift', shift));
+  if (places.length !== (dims.length || 1)) {
+    throw new ArgumentError(`roll: expected a shift for each of the dims ${describe(dims)}, got ${describe(shifts)}`);
+  }
+  const step = (whole: Tensor, dim: number, i: number) => {
+    const d = existingDim('roll', whole, dim);
+    const size = whole.shape[d];
+    const wrapped = ((places[i] % size) + size) % size || 0;
+    return cat(cut('roll', whole, d, [size - wrapped, wrapped]).reverse(), d);
+  };
+  return temporaries(() => (dims.length > 0 ? dims.reduce(step, input) : step(input.flatten(), 0, 0).view(shape)));
+}
+
 /** A copy with the order of the elements reversed along each of `dims`. */
 export function flip(input: Tensor, dims: number | readonly number[], ...extra: never[]): Tensor {
   checkNoMore('flip', extra, 'Give several dims as one array');
@@ -88,4 +139,14 @@ export function flip(input: Tensor, dims: number | readonly number[], ...extra: 
   return temporaries(() =>
     flipped.reduce((result, d) => result.indexSelect(d, positionsLike(input, shape[d], shape[d] - 1, -1)), input),
   );
+}
+
+/** A copy turned `k` times, by default once, from the first of two `dims` toward the second. They default to `[0, 1]`. */
+export function rot90(input: Tensor, ...args: InOrder<[k: number, dims: Shape], { k?: number; dims?: Shape }>): Tensor {
+  const { k = 1, dims = [0, 1] } = gatherArguments<{ k: number; dims: Shape }>('rot90', args, ['k', 'dims']);
+  const plane = checkDims('rot90', dims, checkTensor('rot90', 'the input', input).ndim);
+  if (plane.length !== 2) throw new ArgumentError(`rot90: expected two dims, got ${describe(dims)}`);
+  const [a, b] = plane;
+  const turns = ((checkInteger('rot90', 'k', k) % 4) + 4) % 4;
+  return temporaries(() => flip(turns % 2 ? input.transpose(a, b) : input, [[], [a], plane, [b]][turns]));
 }

@@ -9,7 +9,6 @@ import {
   checkDims,
   checkShape,
   formatShape,
-  type Layout,
   MAX_RANK,
   numel,
   type Shape,
@@ -19,6 +18,7 @@ import {
 import { temporaries, track } from '../tensor/scope.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
 import { existingDim } from './dims.js';
+import { part } from './part.js';
 
 const rankOf = (caller: string, input: Tensor) => checkTensor(caller, 'the input', input).shape.length;
 
@@ -42,16 +42,6 @@ function reshaped(caller: string, input: Tensor, shape: Shape, strides: readonly
   return makeView(caller, input, { shape, strides, offset: input.offset }, (grad) => reshape(grad, original));
 }
 
-/** A view of part of the input. `again` takes the same part of another tensor. */
-function part(caller: string, input: Tensor, layout: Layout, again: (whole: Tensor) => Tensor): Tensor {
-  const original = input.shape;
-  return makeView(caller, input, layout, (grad) => {
-    const whole = grad.newZeros(original);
-    again(whole).copy_(grad);
-    return whole;
-  });
-}
-
 /** The same elements in a new shape, where one size may be -1. Throws if the strides would need a copy. */
 export function view(input: Tensor, shape: Shape): Tensor {
   const sizes = resolveShape('view', checkTensor('view', 'the input', input).shape, shape);
@@ -67,6 +57,21 @@ export function reshape(input: Tensor, shape: Shape): Tensor {
   const sizes = resolveShape('reshape', checkTensor('reshape', 'the input', input).shape, shape);
   const strides = viewStrides(input, sizes);
   return strides ? reshaped('view', input, sizes, strides) : temporaries(() => view(input.clone(), sizes));
+}
+
+/** `view` with the shape of `other`. */
+export function viewAs(input: Tensor, other: Tensor): Tensor {
+  return view(input, checkTensor('viewAs', 'other', other).shape);
+}
+
+/** `reshape` to the shape of `other`. */
+export function reshapeAs(input: Tensor, other: Tensor): Tensor {
+  return reshape(input, checkTensor('reshapeAs', 'other', other).shape);
+}
+
+/** The elements as a contiguous vector. It is a view where that is possible. */
+export function ravel(input: Tensor): Tensor {
+  return temporaries(() => view(checkTensor('ravel', 'the input', input).contiguous(), [input.numel()]));
 }
 
 /** Merges the dims from `startDim` to `endDim`, both included. */
@@ -147,12 +152,23 @@ export function t(input: Tensor): Tensor {
   throw new ShapeError(`t: expected at most 2 dimensions, got shape ${formatShape(input.shape)}. Use transpose()`);
 }
 
-/** Moves dim `source` to position `destination`, and keeps the others in order. */
-export function movedim(input: Tensor, source: number, destination: number): Tensor {
-  const from = checkDim('movedim', source, rankOf('movedim', input));
-  const to = checkDim('movedim', destination, input.ndim);
-  const others = [...input.shape.keys()].filter((d) => d !== from);
-  return permuted('movedim', input, input.ndim === 0 ? [] : others.toSpliced(to, 0, from));
+/** Moves each dim of `source` to its position in `destination`, and keeps the others in order. */
+export function movedim(
+  input: Tensor,
+  source: number | readonly number[],
+  destination: number | readonly number[],
+): Tensor {
+  const from = checkDims('movedim', source, rankOf('movedim', input));
+  const to = checkDims('movedim', destination, input.ndim);
+  if (from.length !== to.length) {
+    throw new ArgumentError(`movedim: got ${to.length} destinations for ${from.length} source dims`);
+  }
+  const others = [...input.shape.keys()].filter((d) => !from.includes(d));
+  return permuted(
+    'movedim',
+    input,
+    input.shape.map((_, d) => from[to.indexOf(d)] ?? others.shift()),
+  );
 }
 
 /** Repeats dims of size 1, and adds leading dims, without a copy. A size of -1 keeps the input's. */
@@ -176,6 +192,11 @@ const unchanged = (grad: Tensor) => grad;
 /** Expands to the shape of `other`. */
 export function expandAs(input: Tensor, other: Tensor): Tensor {
   return expand(input, checkTensor('expandAs', 'other', other).shape);
+}
+
+/** The same as `expand`. */
+export function broadcastTo(input: Tensor, shape: Shape): Tensor {
+  return expand(input, shape);
 }
 
 /** The slice at `index` along `dim`, without that dim. A negative index counts from the end. */
@@ -213,7 +234,8 @@ export function narrow(input: Tensor, dim: number, start: number, length: number
 
 /** Windows of `size` elements along `dim`, `step` apart. `dim` then counts the windows, and a new last dim runs along each. */
 export function unfold(input: Tensor, dim: number, size: number, step: number): Tensor {
-  const d = existingDim('unfold', input, dim);
+  const d = checkDim('unfold', dim, rankOf('unfold', input));
+  if (input.ndim === 0) return temporaries(() => select(unfold(view(input, [1]), 0, size, step), 0, 0));
   const { shape, strides } = input;
   if (checkInteger('unfold', 'size', size, 0) > shape[d]) {
     throw new ShapeError(`unfold: size must be at most ${shape[d]}, the size of dim ${d}, got ${size}`);

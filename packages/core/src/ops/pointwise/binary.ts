@@ -1,5 +1,5 @@
 /** Pointwise functions of several operands, which broadcast. Each is also a Tensor method, with an in-place form. */
-import { checkChoice, checkNumber, checkOptions } from '../../arguments.js';
+import { checkChoice, checkNumber, checkOptions, gatherArguments, type InOrder } from '../../arguments.js';
 import { ArgumentError, DTypeError, ShapeError } from '../../errors.js';
 import type { Expr } from '../../ir/expr.js';
 import { isFloating, type Scalar } from '../../tensor/dtype.js';
@@ -89,6 +89,13 @@ export const div = withInPlace(
     },
 );
 
+/** `input / other` rounded down, like Python's `//`. Integers stay integers. */
+export const floorDivide = withInPlace(
+  (run) =>
+    (input: Operand, other: Operand): Tensor =>
+      divide(run, DIVISIONS.floor, input, other),
+);
+
 const FMOD = op('fmod', 'number', (a, b) => a.with('rem', b));
 const REMAINDER = op('remainder', 'number', (a, b) => {
   const rest = a.with('rem', b);
@@ -176,14 +183,33 @@ const CLAMP = new PointwiseOp({
   ],
 });
 
-/** Limits each element to `[min, max]`. At least one of the two is required. */
-export const clamp = withInPlace((run) => (input: Tensor, options: { min?: Operand; max?: Operand }): Tensor => {
-  const { min, max } = checkOptions('clamp', options, ['min', 'max']);
+type Bounds = InOrder<[min: Operand | undefined, max: Operand | undefined], { min?: Operand; max?: Operand }>;
+
+/** Limits each element to `[min, max]`, given by name or in that order. At least one of the two is required. */
+export const clamp = withInPlace((run) => (input: Tensor, ...bounds: Bounds): Tensor => {
+  const { min, max } = gatherArguments<{ min: Operand; max: Operand }>('clamp', bounds, ['min', 'max']);
   if (min !== undefined)
     return max === undefined ? run(input, CLAMP_MIN, [input, min]) : run(input, CLAMP, [input, min, max]);
   if (max !== undefined) return run(input, CLAMP_MAX, [input, max]);
   throw new ArgumentError('clamp: give min, max or both');
 });
+
+/** The same as `clamp`. */
+export const clip = clamp;
+
+/** Raises each element to at least `min`. */
+export const clampMin = withInPlace(
+  (run) =>
+    (input: Tensor, min: Operand): Tensor =>
+      run(input, CLAMP_MIN, [input, min]),
+);
+
+/** Lowers each element to at most `max`. */
+export const clampMax = withInPlace(
+  (run) =>
+    (input: Tensor, max: Operand): Tensor =>
+      run(input, CLAMP_MAX, [input, max]),
+);
 
 const MASKED_FILL = new PointwiseOp({
   name: 'masked_fill',

@@ -12,7 +12,7 @@ export type Run = (self: Operand, op: PointwiseOp, operands: readonly Operand[],
 export const inPlaceForms = new WeakMap<object, object>();
 
 /** Builds a function and its in-place twin from one body, which handles the arguments and then calls `run`. */
-export function withInPlace<F extends (...args: never[]) => Tensor>(body: (run: Run) => F): F {
+export function withInPlace<F extends (...args: never) => Tensor>(body: (run: Run) => F): F {
   const fn = body((_self, op, operands, forced) => op.apply(operands, forced));
   inPlaceForms.set(
     fn,
