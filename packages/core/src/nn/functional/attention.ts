@@ -1,1 +1,1 @@
-export {};
+export * from './attention/scaled-dot-product.js';
