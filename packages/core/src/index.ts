@@ -6,9 +6,11 @@ export {
   type AutocastDType,
   enableGrad,
   getAutocastDtype,
+  inferenceMode,
   isAutocastEnabled,
   isGradEnabled,
   noGrad,
+  setGradEnabled,
 } from './autograd/mode.js';
 export type { Backend } from './backend/contract.js';
 export { getDefaultDevice, registerBackend, use } from './backend/registry.js';
@@ -25,3 +27,4 @@ export type { Shape } from './tensor/layout.js';
 export type { Operand } from './tensor/promotion.js';
 export { keep, scope } from './tensor/scope.js';
 export { Tensor } from './tensor/tensor.js';
+export * as utils from './utils/index.js';

@@ -3,10 +3,12 @@ import { checkBoolean, checkOptions } from '../arguments.js';
 import { ArgumentError, AutogradError, ShapeError } from '../errors.js';
 import { allocate } from '../tensor/allocate.js';
 import { formatShape, numel, sameShape } from '../tensor/layout.js';
-import { temporaries, track } from '../tensor/scope.js';
+import { asUser, temporaries, track } from '../tensor/scope.js';
 import { checkSameDevice, checkTensor, Tensor } from '../tensor/tensor.js';
+import { checkedGradient, explainFailure } from './anomaly.js';
 import { type Edge, hold, type Node } from './graph.js';
-import { isGradEnabled, withModes } from './mode.js';
+import { runGradientHooks } from './hooks.js';
+import { isAnomalyEnabled, isGradEnabled, withModes } from './mode.js';
 
 /** What happens to the graph during a backward pass. */
 export interface GraphOptions {
@@ -20,6 +22,14 @@ export interface GraphOptions {
 export interface BackwardOptions extends GraphOptions {
   /** The gradient of the tensor itself. Required unless it has one element. */
   gradient?: Tensor;
+  /** Accumulates only into the `grad` of these, which need not be leaves. Defaults to every leaf. */
+  inputs?: Tensor | readonly Tensor[];
+}
+
+/** Options of `autograd.backward`. */
+export interface BackwardOfManyOptions extends BackwardOptions {
+  /** The gradient of each output, in place of `gradient`. Required for those with more than one element. */
+  gradTensors?: Tensor | readonly (Tensor | undefined)[];
 }
 
 /** Options of `autograd.grad`. */
@@ -28,6 +38,8 @@ export interface GradOptions extends GraphOptions {
   gradOutputs?: Tensor | readonly (Tensor | undefined)[];
   /** Gives undefined for an input that the outputs do not depend on, instead of throwing. Defaults to false. */
   allowUnused?: boolean;
+  /** Gives zeros for such an input. Defaults to false. */
+  materializeGrads?: boolean;
 }
 
 /** A node's state during one pass. The pass owns the handles in `grads`. */
@@ -57,6 +69,11 @@ function deliver(task: Task, edge: Edge, given: Tensor): void {
 function accumulate(leaf: Tensor, grad: Tensor): void {
   // Since the forward pass, the leaf may have been freed, frozen or moved.
   if (leaf.freed !== undefined || !leaf.requiresGrad) return;
+  if (!sameShape(grad.shape, leaf.shape)) {
+    throw new AutogradError(
+      `backward: a leaf of shape ${formatShape(grad.shape)} has since been given data of shape ${formatShape(leaf.shape)}`,
+    );
+  }
   const moved = grad.dtype !== leaf.dtype || grad.storage.device !== leaf.storage.device;
   const own = moved ? grad.to(leaf) : grad;
   const sum = leaf.gradient?.freed === undefined ? leaf.gradient : undefined;
@@ -95,9 +112,8 @@ function schedule(tasks: Map<Node, Task>): Task[] {
   return order;
 }
 
-/** The nodes that must run for gradients to reach `targets`. */
-function leadingTo(targets: readonly Edge[], order: readonly Task[]): Set<Node> {
-  const wanted = new Set(targets.map((edge) => edge.node));
+/** The nodes that must run for gradients to reach those `wanted`. */
+function leadingTo(wanted: ReadonlySet<Node>, order: readonly Task[]): Set<Node> {
   const needed = new Set<Node>();
   for (const { node } of order.toReversed()) {
     if (node.inputs.some((edge) => edge && (wanted.has(edge.node) || needed.has(edge.node)))) needed.add(node);
@@ -105,19 +121,40 @@ function leadingTo(targets: readonly Edge[], order: readonly Task[]): Set<Node> 
   return needed;
 }
 
-function runNode({ node, grads }: Task, tasks: Map<Node, Task>): void {
-  if (node.leaf) {
-    accumulate(node.leaf, grads[0] as Tensor);
-    return;
+/** Shows a node's gradients to its hooks, which may replace them, and to the outputs that keep theirs. */
+function observe({ node, grads }: Task): void {
+  const observers = (node.leaf ?? node).observers;
+  if (!observers) return;
+  runGradientHooks(observers, grads);
+  for (const tensor of observers.retained) {
+    const { edge } = tensor;
+    const grad = edge?.node === node && grads[edge.slot];
+    // A second handle makes `accumulate` copy the gradient, which the node still needs.
+    if (grad) accumulate(tensor, track(hold(grad)));
   }
-  const given = node.outputs.map(
-    ({ device, dtype, shape }, i) => grads[i] ?? allocate('backward', device, dtype, shape).zero_(),
-  );
-  const results = node.backward?.(...given) ?? node.backwardOfMany?.(given) ?? [];
-  for (let i = 0; i < node.inputs.length; i++) {
-    const edge = node.inputs[i];
-    const result = results[i];
-    if (edge && result) deliver(tasks.get(edge.node) as Task, edge, result);
+}
+
+function runLeaf(leaf: Tensor, grad: Tensor): void {
+  accumulate(leaf, grad);
+  if (!leaf.observers || leaf.isDisposed || !leaf.requiresGrad) return;
+  for (const { run } of leaf.observers.onAccumulated) asUser(() => run(leaf));
+}
+
+function runNode({ node, grads }: Task, tasks: Map<Node, Task>): void {
+  const given = node.materializes
+    ? node.outputs.map(({ device, dtype, shape }, i) => grads[i] ?? allocate('backward', device, dtype, shape).zero_())
+    : (grads as Tensor[]);
+  try {
+    const results = node.backward?.(...given) ?? node.backwardOfMany?.(given) ?? [];
+    for (let i = 0; i < node.inputs.length; i++) {
+      const edge = node.inputs[i];
+      const result = results[i];
+      if (!edge || !result) continue;
+      deliver(tasks.get(edge.node) as Task, edge, isAnomalyEnabled() ? checkedGradient(node, i, result) : result);
+    }
+  } catch (error) {
+    explainFailure(node, error);
+    throw error;
   }
 }
 
@@ -141,9 +178,9 @@ function edgeOf(caller: string, name: string, tensor: Tensor): Edge {
   throw new AutogradError(`${caller}: ${name} does not require gradients, nor was it computed from a tensor that does`);
 }
 
-/** Runs a pass. With `targets` it returns their gradients; without, it accumulates into every leaf. */
+/** Runs a pass as far as `targets`, or to every leaf. It either returns their gradients, or accumulates them. */
 function propagate(
-  caller: string,
+  caller: 'backward' | 'grad',
   outputs: readonly Tensor[],
   gradients: readonly (Tensor | undefined)[],
   { createGraph = false, retainGraph = createGraph }: GraphOptions,
@@ -154,18 +191,26 @@ function propagate(
   const roots = outputs.map((output) => edgeOf(caller, 'the output', output));
   const tasks = discover(roots);
   const order = schedule(tasks);
-  const needed = targets && leadingTo(targets, order);
-  const found: (Tensor | undefined)[] = targets?.map(() => undefined) ?? [];
+  const wanted = targets && new Set(targets.map((edge) => edge.node));
+  const needed = wanted && leadingTo(wanted, order);
+  const returned = caller === 'grad' ? targets : undefined;
+  const found: (Tensor | undefined)[] = returned?.map(() => undefined) ?? [];
 
   const visit = (task: Task): void => {
-    for (const grad of task.grads) if (grad) track(grad);
-    targets?.forEach(({ node, slot }, i) => {
-      const grad = task.grads[slot];
-      if (node === task.node && grad) found[i] = hold(isExclusive(grad) ? grad : grad.clone());
+    const { node, grads } = task;
+    for (const grad of grads) if (grad) track(grad);
+    const isNeeded = !needed || needed.has(node);
+    if (!isNeeded && !wanted?.has(node)) return;
+    observe(task);
+    returned?.forEach((edge, i) => {
+      const grad = grads[edge.slot];
+      if (edge.node === node && grad) found[i] = hold(isExclusive(grad) ? grad : grad.clone());
     });
-    if (needed && !needed.has(task.node)) return;
+    if (node.leaf && !returned) runLeaf(node.leaf, grads[0] as Tensor);
+    if (node.leaf || !isNeeded) return;
     runNode(task, tasks);
-    if (!retainGraph) task.node.releaseSaved();
+    if (!retainGraph) node.releaseSaved();
+    else if (node.recompute) node.dropSaved();
   };
 
   let done = 0;
@@ -188,23 +233,53 @@ function propagate(
   return found;
 }
 
+const listOf = <T>(value: T | readonly T[]): readonly T[] => (Array.isArray(value) ? value : [value as T]);
+
+function gradientsFor(caller: string, name: string, outputs: readonly Tensor[], given: GradOptions['gradOutputs']) {
+  const gradients = listOf(given);
+  if (given === undefined || gradients.length === outputs.length) return gradients;
+  throw new ArgumentError(`${caller}: got ${gradients.length} ${name} for ${outputs.length} outputs`);
+}
+
+function accumulateFrom(
+  outputs: readonly Tensor[],
+  gradients: readonly (Tensor | undefined)[],
+  options: BackwardOptions,
+): void {
+  const inputs = options.inputs === undefined ? undefined : listOf(options.inputs);
+  if (inputs?.length === 0) throw new ArgumentError('backward: inputs must not be empty');
+  const targets = inputs?.map((input, i) => edgeOf('backward', `input ${i}`, input));
+  for (const input of inputs ?? []) input.retainGrad();
+  propagate('backward', outputs, gradients, options, targets);
+}
+
+const BACKWARD_OPTIONS = ['gradient', 'inputs', 'retainGraph', 'createGraph'] as const;
+
 /**
  * Adds the gradient of `output` to the `grad` of every leaf that it was computed from. The values saved along the way
  * are freed, so a second call throws unless the first had `retainGraph`.
  */
 export function backward(output: Tensor, options?: BackwardOptions | Tensor): void {
-  const given = options instanceof Tensor ? { gradient: options } : options;
-  const { gradient, ...graph } = checkOptions('backward', given, ['gradient', 'retainGraph', 'createGraph']);
-  propagate('backward', [output], [gradient], graph);
+  const given = options instanceof Tensor ? { gradient: options } : checkOptions('backward', options, BACKWARD_OPTIONS);
+  accumulateFrom([output], [given.gradient], given);
 }
 
-const listOf = <T>(value: T | readonly T[]): readonly T[] => (Array.isArray(value) ? value : [value as T]);
+/** Like a tensor's `backward`, for one output or for several in one pass. */
+export function backwardOfMany(outputs: Tensor | readonly Tensor[], options?: BackwardOfManyOptions | Tensor): void {
+  const given: BackwardOfManyOptions =
+    options instanceof Tensor
+      ? { gradient: options }
+      : checkOptions('backward', options, [...BACKWARD_OPTIONS, 'gradTensors']);
+  if (given.gradient && given.gradTensors) throw new ArgumentError('backward: give gradient or gradTensors, not both');
+  const roots = listOf(outputs);
+  accumulateFrom(roots, gradientsFor('backward', 'gradients', roots, given.gradTensors ?? given.gradient), given);
+}
 
 /** Returns the gradient of `outputs` with respect to each of `inputs`, and leaves every `grad` as it is. */
 export function grad(
   outputs: Tensor | readonly Tensor[],
   inputs: Tensor | readonly Tensor[],
-  options?: GradOptions & { allowUnused?: false },
+  options?: GradOptions & ({ allowUnused?: false } | { materializeGrads: true }),
 ): Tensor[];
 export function grad(
   outputs: Tensor | readonly Tensor[],
@@ -219,17 +294,19 @@ export function grad(
   const {
     gradOutputs,
     allowUnused = false,
+    materializeGrads = false,
     ...graph
-  } = checkOptions('grad', options, ['gradOutputs', 'allowUnused', 'retainGraph', 'createGraph']);
-  const [roots, gradients] = [listOf(outputs), listOf(gradOutputs)];
-  if (gradOutputs && gradients.length !== roots.length) {
-    throw new ArgumentError(`grad: got ${gradients.length} gradOutputs for ${roots.length} outputs`);
-  }
+  } = checkOptions('grad', options, ['gradOutputs', 'allowUnused', 'materializeGrads', 'retainGraph', 'createGraph']);
+  const roots = listOf(outputs);
+  const gradients = gradientsFor('grad', 'gradOutputs', roots, gradOutputs);
+  checkBoolean('grad', 'allowUnused', allowUnused);
+  checkBoolean('grad', 'materializeGrads', materializeGrads);
   const targets = listOf(inputs).map((input, i) => edgeOf('grad', `input ${i}`, input));
   return temporaries(() => {
     const found = propagate('grad', roots, gradients, graph, targets);
+    if (materializeGrads) return listOf(inputs).map((input, i) => found[i] ?? input.newZeros(input.shape));
     const unused = found.indexOf(undefined);
-    if (checkBoolean('grad', 'allowUnused', allowUnused) || unused < 0) return found;
+    if (allowUnused || unused < 0) return found;
     throw new AutogradError(
       `grad: the outputs do not depend on input ${unused}. Pass { allowUnused: true } if that is meant`,
     );

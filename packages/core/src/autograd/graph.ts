@@ -10,7 +10,8 @@ import { AutogradError } from '../errors.js';
 import type { DType } from '../tensor/dtype.js';
 import { formatShape, type Shape } from '../tensor/layout.js';
 import type { Tensor } from '../tensor/tensor.js';
-import { isGradEnabled } from './mode.js';
+import type { Observers } from './hooks.js';
+import { isAnomalyEnabled, isGradEnabled } from './mode.js';
 
 /** One differentiable output of a node, and what its gradient has to look like. */
 export interface Edge {
@@ -49,6 +50,28 @@ interface Saved {
 }
 
 const unowned: Node[] = [];
+let unwinding = false;
+let savers: Node[] | undefined;
+
+/** Runs `fn`, and adds to `nodes` each node that saves a value in it, in order. */
+export function collectSavers<T>(nodes: Node[], fn: () => T): T {
+  const outer = savers;
+  savers = nodes;
+  try {
+    return fn();
+  } finally {
+    savers = outer;
+  }
+}
+
+/** The calls that led here, deep enough to get past the library's own. */
+function callStack(): string {
+  const limit: unknown = Reflect.get(Error, 'stackTraceLimit');
+  Reflect.set(Error, 'stackTraceLimit', 32);
+  const { stack = '' } = new Error();
+  Reflect.set(Error, 'stackTraceLimit', limit);
+  return stack.split('\n').slice(3).join('\n');
+}
 
 /** A recorded op. */
 export class Node {
@@ -58,10 +81,19 @@ export class Node {
   readonly outputs: Edge[] = [];
   backward: Backward | undefined = undefined;
   /** Takes the place of `backward` on a node that can have more outputs than a call can have arguments. */
-  backwardOfMany: ((grads: Tensor[]) => Tensor[]) | undefined = undefined;
+  backwardOfMany: ((grads: Tensor[]) => readonly (Tensor | undefined)[]) | undefined = undefined;
+  /** Whether backward gets zeros for an output that has no gradient. */
+  materializes = true;
   /** Set on the node that accumulates into this tensor's `grad`. */
   leaf: Tensor | undefined = undefined;
   context: KernelContext | undefined = undefined;
+  observers: Observers | undefined = undefined;
+  /** Where the op was called, under anomaly detection. */
+  readonly origin = isAnomalyEnabled() ? callStack() : undefined;
+  /** Set on a node that can do without its saved values until backward. It refills them. */
+  recompute: (() => void) | undefined = undefined;
+  /** Is called when the saved values are released. */
+  onRelease: (() => void) | undefined = undefined;
   owners = 0;
   private saved: Saved[] | undefined = undefined;
 
@@ -89,12 +121,58 @@ export class Node {
   /** Keeps the elements of an input or output. The returned function throws if they were changed or released since. */
   save(tensor: Tensor): () => Tensor {
     const saved: Saved = { value: tensor.alias(), version: tensor.storage.version, edge: tensor.edge };
+    if (!this.saved) savers?.push(this);
     this.saved ??= [];
     this.saved.push(saved);
     return () => this.unpack(saved);
   }
 
-  private unpack({ value, version, edge }: Saved): Tensor {
+  /** What the backend's forward kernel kept, if it is still there. */
+  savedContext(): KernelContext | undefined {
+    if (this.isDropped) this.recompute?.();
+    return this.context;
+  }
+
+  /** Whether the node has saved values that were not released. */
+  get hasSaved(): boolean {
+    return this.saved !== undefined;
+  }
+
+  /** Whether the saved values wait to be computed again. */
+  get isDropped(): boolean {
+    return this.saved !== undefined && this.saved[0].value === undefined;
+  }
+
+  /** The op and what it has saved, as text that is equal for equal calls. */
+  get signature(): string {
+    const values = this.saved?.map(({ value }) => value && `${value.dtype} ${formatShape(value.shape)}`) ?? [];
+    return `${this.name}(${values.join(', ')})`;
+  }
+
+  /** Frees what the node kept for backward, and leaves it ready for `refillFrom`. */
+  dropSaved(): void {
+    this.context?.release();
+    this.context = undefined;
+    if (!this.saved) return;
+    for (const saved of this.saved) {
+      saved.value?.dispose();
+      saved.value = undefined;
+    }
+  }
+
+  /** Takes what `twin`, the node of an equal call, kept for backward. */
+  refillFrom(twin: Node): void {
+    twin.saved?.forEach((theirs, i) => {
+      Object.assign((this.saved as Saved[])[i], { value: theirs.value, version: theirs.version });
+      theirs.value = undefined;
+    });
+    this.context = twin.context;
+    twin.context = undefined;
+  }
+
+  private unpack(saved: Saved): Tensor {
+    if (!saved.value) this.recompute?.();
+    const { value, version, edge } = saved;
     if (!value) {
       throw new AutogradError(
         `backward: an earlier backward freed the values that ${this.name} saved. Pass { retainGraph: true } to it`,
@@ -126,22 +204,26 @@ export class Node {
 
   /** Frees what the node kept for backward. */
   releaseSaved(): void {
-    this.context?.release();
-    this.context = undefined;
-    if (!this.saved) return;
-    for (const saved of this.saved) {
-      saved.value?.dispose();
-      saved.value = undefined;
-    }
+    this.dropSaved();
     this.saved = undefined;
+    this.recompute = undefined;
+    this.onRelease?.();
   }
 
   /** Drops one owner. A chain of any length unwinds without recursion. */
   release(): void {
     if (--this.owners > 0) return;
-    for (let node: Node | undefined = this; node; node = unowned.pop()) {
-      node.releaseSaved();
-      for (const edge of node.inputs) if (edge && --edge.node.owners === 0) unowned.push(edge.node);
+    unowned.push(this);
+    // An `onRelease` can release more nodes, which the loop that is running then takes.
+    if (unwinding) return;
+    unwinding = true;
+    try {
+      for (let node = unowned.pop(); node; node = unowned.pop()) {
+        node.releaseSaved();
+        for (const edge of node.inputs) if (edge && --edge.node.owners === 0) unowned.push(edge.node);
+      }
+    } finally {
+      unwinding = false;
     }
   }
 }

@@ -1,5 +1,5 @@
-/** The modes that ops run in: whether autograd is recording, and whether autocast is on. */
-import { callSynchronous, type Synchronous } from '../arguments.js';
+/** The modes that ops run in: recording for autograd, anomaly detection and autocast. */
+import { callSynchronous, checkBoolean, type Synchronous } from '../arguments.js';
 
 let enabled = true;
 
@@ -27,6 +27,27 @@ export function noGrad<T>(fn: () => Synchronous<T>): T {
 /** Runs a synchronous `fn` with recording on, also inside {@link noGrad}, and returns its result. */
 export function enableGrad<T>(fn: () => Synchronous<T>): T {
   return withGradMode(true, () => callSynchronous<T>('enableGrad', fn));
+}
+
+/** Runs a synchronous `fn` with recording on or off, as `mode` says, and returns its result. */
+export function setGradEnabled<T>(mode: boolean, fn: () => Synchronous<T>): T {
+  return withGradMode(checkBoolean('setGradEnabled', 'the mode', mode), () => callSynchronous<T>('setGradEnabled', fn));
+}
+
+/** The same as {@link noGrad}, which already has no cost to save. Its results can be used in autograd later. */
+export function inferenceMode<T>(fn: () => Synchronous<T>): T {
+  return withGradMode(false, () => callSynchronous<T>('inferenceMode', fn));
+}
+
+let anomalies = false;
+
+/** Whether anomaly detection is on. */
+export function isAnomalyEnabled(): boolean {
+  return anomalies;
+}
+
+export function setAnomalyEnabled(mode: boolean): void {
+  anomalies = mode;
 }
 
 /** A dtype that `autocast` can compute in. */

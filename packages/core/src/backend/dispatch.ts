@@ -143,6 +143,6 @@ function attach<I extends Inputs, A>(
     attrs,
     needs: node.inputs.map(Boolean),
     save: (tensor) => node.save(tensor),
-    context: () => node.context,
+    context: () => node.savedContext(),
   });
 }

@@ -40,6 +40,11 @@ export class HostTensor {
     };
     return build(0);
   }
+
+  /** What `JSON.stringify` writes: the same as `tolist()`. */
+  toJSON(): NestedNumbers {
+    return this.tolist();
+  }
 }
 
 /** Throws unless `shape` has exactly one element. */

@@ -77,7 +77,7 @@ function markReachable(pending: unknown[], mark: number): void {
   }
 }
 
-function close(frame: Frame, result: unknown): void {
+function close(frame: Frame, result: unknown, reason: string): void {
   current = frame.parent;
   const mark = ++lastMark;
   if (result instanceof Tensor) result.mark = mark;
@@ -94,12 +94,12 @@ function close(frame: Frame, result: unknown): void {
   for (const tensor of frame.tensors) {
     if (tensor.kept) continue;
     if (tensor.mark === mark) current?.add(tensor);
-    else tensor.free(FREED_BY_SCOPE);
+    else tensor.free(reason);
   }
   if (result instanceof Tensor) result.link?.dissolveIfAlone(result);
 }
 
-function within<T>(isScope: boolean, fn: () => T): T {
+function within<T>(isScope: boolean, fn: () => T, reason = FREED_BY_SCOPE): T {
   const frame = new Frame(current, isScope);
   current = frame;
   let result: T | undefined;
@@ -107,7 +107,7 @@ function within<T>(isScope: boolean, fn: () => T): T {
     result = fn();
     return result;
   } finally {
-    close(frame, result);
+    close(frame, result, reason);
   }
 }
 
@@ -128,6 +128,22 @@ export function temporaries<T>(fn: () => T): T {
  */
 export function scope<T>(fn: () => Synchronous<T>): T {
   return within(true, () => callSynchronous<T>('scope', fn));
+}
+
+/** A {@link scope} that the library opens around a user's function. `reason` says when a tensor was freed. */
+export function scopeFor<T>(reason: string, fn: () => T): T {
+  return within(true, fn, reason);
+}
+
+/** Calls back into the user's code from the library's. What it makes goes to the user's scope, if one is open. */
+export function asUser<T>(fn: () => T): T {
+  const library = current;
+  while (current && !current.isScope) current = current.parent;
+  try {
+    return fn();
+  } finally {
+    current = library;
+  }
 }
 
 /** Lets `tensor` outlive every open {@link scope}, and returns it. */

@@ -1,5 +1,12 @@
 import type { Device } from '../backend/registry.js';
 
+let count = 0;
+
+/** How many storages have been made, which is the `serial` of the next. */
+export function storageCount(): number {
+  return count;
+}
+
 /**
  * A backend's buffer, shared by a tensor, its views and the values saved for backward.
  *
@@ -11,6 +18,8 @@ export class Storage {
   owners = 0;
   /** Rises on every in-place write, so that backward can tell when a saved value has changed. */
   version = 0;
+  /** Tells what a piece of code made from what it found. */
+  readonly serial = count++;
   readonly device: Device;
   readonly buffer: unknown;
   /** The number of elements in the buffer. */

@@ -1,9 +1,11 @@
 /** The Tensor handle: a layout over a storage, and a place in the autograd graph. `ops/methods.ts` adds the ops. */
 import { checkBoolean, describe } from '../arguments.js';
 import { type Edge, leafEdge } from '../autograd/graph.js';
+import { addHook, type GradientHook, type HookHandle, type Observers, retainGradient } from '../autograd/hooks.js';
 import type { ViewLink } from '../autograd/views.js';
 import { ArgumentError, AutogradError, DeviceError, DTypeError, FreedError, ShapeError } from '../errors.js';
 import { type DType, elementSize, isFloating } from './dtype.js';
+import type { NestedNumbers } from './host.js';
 import { checkDim, formatShape, isContiguous, numel, type Shape, sameShape } from './layout.js';
 import type { Storage } from './storage.js';
 
@@ -38,6 +40,8 @@ export class Tensor {
   gradient: Tensor | undefined = undefined;
   /** @internal Whether the user may hold `gradient`. */
   gradientShared = false;
+  /** @internal The hooks of a leaf, or that `retainGrad` was called. */
+  observers: Observers | undefined = undefined;
 
   /** @internal */
   constructor(storage: Storage, dtype: DType, shape: Shape, strides: readonly number[], offset: number) {
@@ -80,7 +84,7 @@ export class Tensor {
     this.requiresGrad_(flag);
   }
 
-  /** Whether the tensor was not computed by a recorded op. Only leaves get a `grad`. */
+  /** Whether the tensor was not computed by a recorded op. Only leaves get a `grad`, unless you call `retainGrad`. */
   get isLeaf(): boolean {
     return this.gradFn === undefined;
   }
@@ -102,6 +106,26 @@ export class Tensor {
     if (value !== undefined && value !== null) checkGradient(this, value);
     this.replaceGradient(value ?? undefined);
     this.gradientShared = true;
+  }
+
+  /** Whether `retainGrad` makes backward fill the `grad` of this computed tensor. */
+  get retainsGrad(): boolean {
+    return (this.observers?.retained.length ?? 0) > 0;
+  }
+
+  /** The same as `detach()`. Assigning points a leaf at the elements of another tensor, with no copy and no record. */
+  get data(): Tensor {
+    return this.detach();
+  }
+
+  set data(source: Tensor) {
+    checkTensor('data', 'the value', source);
+    if (!checkTensor('data', 'the tensor', this).isLeaf)
+      throw new AutogradError('data: only a leaf can be assigned to');
+    if (this.requiresGrad && !isFloating(source.dtype))
+      throw new DTypeError(`data: a tensor that requires gradients must stay floating-point, got ${source.dtype}`);
+    if (!isLike(this, source)) this.replaceGradient(undefined);
+    this.setData(source);
   }
 
   /** Whether the tensor was freed, by `dispose()` or at the end of a `scope`. */
@@ -166,6 +190,38 @@ export class Tensor {
     return this;
   }
 
+  /** Cuts this tensor off from the graph that computed it, and makes it a leaf. A view throws; use `detach()`. */
+  detach_(): this {
+    checkTensor('detach_', 'the tensor', this).link?.dissolveIfAlone(this);
+    if (this.link) throw new AutogradError('detach_: a view cannot be detached in place. Use detach()');
+    if (this.observers) this.observers.retained = [];
+    this.setHistory(undefined);
+    return this;
+  }
+
+  /** Makes backward fill the `grad` of this tensor although it is not a leaf. Throws if it requires no gradients. */
+  retainGrad(): void {
+    retainGradient(this);
+  }
+
+  /**
+   * Calls `hook` with the gradient of this tensor each time that one is computed. If it returns a tensor, of the same
+   * shape, dtype and device, that becomes the gradient. It must not modify its argument.
+   */
+  registerHook(hook: GradientHook): HookHandle {
+    return addHook('registerHook', this, 'onGradient', hook);
+  }
+
+  /** Calls `hook` with this leaf each time that backward has added to its `grad`. */
+  registerPostAccumulateGradHook(hook: (leaf: Tensor) => unknown): HookHandle {
+    return addHook('registerPostAccumulateGradHook', this, 'onAccumulated', hook);
+  }
+
+  /** What `JSON.stringify` writes: the same as `tolist()`, so elsewhere than on a synchronous device use `read()`. */
+  toJSON(): NestedNumbers {
+    return this.tolist();
+  }
+
   /** Frees the tensor now. Its views, and values saved for backward, stay valid. Calling it is never required. */
   dispose(): void {
     this.free('by dispose()');
@@ -213,6 +269,7 @@ export class Tensor {
     if (edge) edge.node.owners++;
     this.history?.node.release();
     this.history = edge;
+    if (this.observers?.retained.length && edge) retainGradient(this, edge);
   }
 
   /** @internal Takes ownership of `gradient`, and frees the old one unless the user may hold it. */
@@ -226,13 +283,18 @@ export class Tensor {
   /** @internal Points this leaf at the elements of `source`, as `Module.to` needs. The gradient is left as it is. */
   setData(source: Tensor): void {
     const { storage, dtype, shape, strides, offset } = source;
-    const { requiresGrad } = this;
+    const needsEdge = this.requiresGrad && !isLike(this, source);
     storage.owners++;
     this.storage.release();
     this.unlink();
     Object.assign(this, { storage, dtype, shape, strides, offset });
-    if (requiresGrad) this.setHistory(leafEdge(this));
+    if (needsEdge) this.setHistory(leafEdge(this));
   }
+}
+
+/** Whether two tensors have one shape, dtype and device. */
+export function isLike(a: Tensor, b: Tensor): boolean {
+  return a.dtype === b.dtype && a.storage.device === b.storage.device && sameShape(a.shape, b.shape);
 }
 
 function pick(caller: string, values: readonly number[], dim: number | undefined): number | number[] {

@@ -9,6 +9,15 @@ const WORD = 2 ** 32;
 /** How many blocks of random bits one op can use for each element. */
 const BLOCKS_PER_OP = 2;
 
+let watcher: ((generator: Generator) => void) | undefined;
+
+/** Has `next` see each generator just before an op draws from it. Returns the watcher that it replaces. */
+export function watchGenerators(next: typeof watcher): typeof watcher {
+  const previous = watcher;
+  watcher = next;
+  return previous;
+}
+
 /** A stream of random numbers. One seed gives the same numbers on every device, though not those of PyTorch. */
 export class Generator {
   private key = 0;
@@ -60,6 +69,7 @@ export class Generator {
 
   /** @internal Takes the next op's two key words and its counter word. A position past 32 bits carries into the key. */
   advance(): [number, number, number] {
+    watcher?.(this);
     const { key, position } = this;
     this.position += BLOCKS_PER_OP;
     return [key | 0, Math.floor(key / WORD) ^ Math.floor(position / WORD), position | 0];
