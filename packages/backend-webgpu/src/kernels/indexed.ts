@@ -11,7 +11,7 @@ import {
 } from '@sconce/core/backend';
 import type { GpuBuffer, GpuView } from '../runtime/memory.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { nestFunctions, nestWords } from '../wgsl/nest.js';
+import { nestFunctions } from '../wgsl/nest.js';
 import { cast } from '../wgsl/render.js';
 import { decode, encode, entry, type Shader } from '../wgsl/shader.js';
 import { THREADS, zeros } from './map.js';
@@ -83,7 +83,8 @@ function run(
     overwrites: action === 'gather',
     atomic: action === 'add' || action === 'elect',
     faults: [fault],
-    parameters: [total, indexed.shape[dim], indexed.strides[dim], ...nestWords(nest)],
+    parameters: [total, indexed.shape[dim], indexed.strides[dim]],
+    nests: [nest],
     groups: Math.ceil(total / THREADS),
     generate: (shader) =>
       nestFunctions(3) +
@@ -91,7 +92,7 @@ function run(
         THREADS,
         `${shader.name('total', 'bound', 'stride')}
       if (thread >= total) { return; }
-      let at = positions(${shader.claim(0)}u, thread);
+      let at = positions(${shader.nest}, thread);
       let index = ${loadIndex(shader, 0, 'at[0]')};
       if (!below(index, vec2u(bound, 0u))) { report(0u, thread, index); return; }
       let selected = at[1] + index.x * stride;

@@ -12,7 +12,7 @@ import {
 } from '@sconce/core/backend';
 import type { GpuBuffer, GpuView } from '../runtime/memory.js';
 import { blank, type Runtime } from '../runtime/runtime.js';
-import { nestFunctions, nestWords } from '../wgsl/nest.js';
+import { nestFunctions } from '../wgsl/nest.js';
 import { cast, operate } from '../wgsl/render.js';
 import type { Shader } from '../wgsl/shader.js';
 import { combine, groupsFor, neutral, Team, teamSize } from './team.js';
@@ -44,7 +44,7 @@ function generate(shader: Shader, team: Team, body: Body): string {
     nestFunctions(count) +
     team.entry(
       names,
-      `let base = positions(${shader.claim(0)}u, line); ${shader.dtypes.map((_, k) => `let base${k} = base[${k}];`).join(' ')} ${code}`,
+      `let base = positions(${shader.nest}, line); ${shader.dtypes.map((_, k) => `let base${k} = base[${k}];`).join(' ')} ${code}`,
     )
   );
 }
@@ -68,12 +68,8 @@ function forLines(
     inputs,
     outputs: [output],
     overwrites: true,
-    parameters: [
-      lines,
-      shape[dim],
-      ...strides.map((operand) => operand[dim]),
-      ...nestWords(coalesce(shape.with(dim, 1), strides)),
-    ],
+    parameters: [lines, shape[dim], ...strides.map((operand) => operand[dim])],
+    nests: [coalesce(shape.with(dim, 1), strides)],
     groups: groupsFor(lines, size),
     generate: (shader) => generate(shader, new Team(runtime, size), body),
   });

@@ -11,7 +11,7 @@ import {
 } from '@sconce/core/backend';
 import type { GpuView } from '../runtime/memory.js';
 import { blank, type Runtime } from '../runtime/runtime.js';
-import { nestFunctions, nestWords } from '../wgsl/nest.js';
+import { innerStride, nestFunctions } from '../wgsl/nest.js';
 import { render, scalarWords } from '../wgsl/render.js';
 import { entry, type Shader } from '../wgsl/shader.js';
 
@@ -21,14 +21,16 @@ export const THREADS = 64;
 /** From this size on, operands that are one run each get a shader of their own, with no index arithmetic. */
 const LEAST_FLAT = 256;
 
+const isCalledByUsers = ({ call, name }: Program) => call !== undefined && !name.includes('_backward');
+
 /** Each thread takes `share` elements, a workgroup apart, so that neighbouring threads touch neighbouring memory. */
 function generate(shader: Shader, program: Program, flat: boolean): string {
   const names = shader.name('total', 'share');
   const position = (k: number) => (flat ? `i * stride${k}` : `at[${k}]`);
-  // Keeping subnormals is for the ops that users call. It would slow gradients and optimizer steps several times.
-  const exact = program.call !== undefined && !program.name.includes('_backward');
+  // Keeping subnormals would slow gradients and optimizer steps several times.
+  const exact = isCalledByUsers(program);
   const { setUp, code, results } = render(shader, program, (k) => `load${k}(${position(k)})`, 'i', exact);
-  const nest = shader.claim(0);
+  const { nest } = shader;
   const first = program.inputs.length;
   return (
     nestFunctions(shader.dtypes.length) +
@@ -36,10 +38,10 @@ function generate(shader: Shader, program: Program, flat: boolean): string {
       THREADS,
       `${names}
     ${setUp}
-    ${flat ? shader.dtypes.map((_, k) => `let stride${k} = word(${nest + 2 + k}u);`).join(' ') : ''}
+    ${flat ? shader.dtypes.map((_, k) => `let stride${k} = ${innerStride(nest, k)};`).join(' ') : ''}
     let end = min(total, (group + 1u) * share * ${THREADS}u);
     for (var i = group * share * ${THREADS}u + lane; i < end; i += ${THREADS}u) {
-      ${flat ? '' : `let at = positions(${nest}u, i);`}
+      ${flat ? '' : `let at = positions(${nest}, i);`}
       ${code}
       ${results.map((result, k) => `store${first + k}(${position(first + k)}, ${result});`).join('\n')}
     }`,
@@ -70,7 +72,9 @@ export function map(
     inputs,
     outputs,
     overwrites: true,
-    parameters: [total, share, ...scalarWords(program, scalars), ...nestWords(nest)],
+    maybeInPlace: !flat && inputs[0]?.dtype === outputs[0].dtype && isCalledByUsers(program),
+    parameters: [total, share, ...scalarWords(program, scalars)],
+    nests: [nest],
     groups: Math.ceil(total / share / THREADS),
     generate: (shader) => generate(shader, program, flat),
   });

@@ -9,7 +9,7 @@
 import { broadcastStrides, coalesce, computeType, type Kernels, numel, relayout } from '@sconce/core/backend';
 import type { GpuBuffer, GpuView } from '../runtime/memory.js';
 import { blank, type Runtime } from '../runtime/runtime.js';
-import { nestFunctions, nestWords } from '../wgsl/nest.js';
+import { nestFunctions } from '../wgsl/nest.js';
 import { operate } from '../wgsl/render.js';
 import { entry, type Shader, TYPES } from '../wgsl/shader.js';
 import { reduce } from './reduce.js';
@@ -119,7 +119,7 @@ function generate(shader: Shader, { side, patch, slab }: Tiling): string {
       let across = (n + ${edge - 1}u) / ${edge}u;
       let tiles = across * ((m + ${edge - 1}u) / ${edge}u);
       let matrix = group / tiles;
-      let base = positions(${shader.claim(0)}u, matrix % batches);
+      let base = positions(${shader.nest}, matrix % batches);
       let begin = matrix / batches * stretch;
       let end = min(k, begin + stretch);
       let top = group % tiles / across * ${edge}u;
@@ -164,16 +164,8 @@ export function matmul(runtime: Runtime, a: GpuView, b: GpuView, output: GpuView
     inputs: bias ? [a, b, bias] : [a, b],
     outputs: [partials ?? output],
     overwrites: true,
-    parameters: [
-      tiles * parts,
-      batches,
-      m,
-      n,
-      k,
-      stretch,
-      ...strides,
-      ...nestWords(coalesce(shape, [a.strides, b.strides], 0, rank)),
-    ],
+    parameters: [tiles * parts, batches, m, n, k, stretch, ...strides],
+    nests: [coalesce(shape, [a.strides, b.strides], 0, rank)],
     groups: tiles * parts,
     generate: (shader) => generate(shader, tiling),
   });

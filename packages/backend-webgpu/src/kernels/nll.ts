@@ -2,7 +2,7 @@
 import { broadcastStrides, coalesce, isHalf, type Kernels, type NllLossAttrs, numel } from '@sconce/core/backend';
 import type { GpuBuffer } from '../runtime/memory.js';
 import { blank, type Runtime } from '../runtime/runtime.js';
-import { nestFunctions, nestWords } from '../wgsl/nest.js';
+import { nestFunctions } from '../wgsl/nest.js';
 import { wordsOf } from '../wgsl/render.js';
 import { entry, type Shader } from '../wgsl/shader.js';
 import { loadIndex } from './indexed.js';
@@ -27,7 +27,7 @@ const SHARED_NAMES = ['classes', 'ignore_low', 'ignore_high', 'weight_stride'];
 
 function generateForward(shader: Shader, team: Team, weighted: boolean, reduction: NllLossAttrs['reduction']): string {
   const names = shader.name(...SHARED_NAMES, 'lines', 'length', 'class_stride');
-  const read = `let at = positions(${shader.claim(0)}u, j); ${readTarget(shader, weighted, 'j')}
+  const read = `let at = positions(${shader.nest}, j); ${readTarget(shader, weighted, 'j')}
     let loss = select(0.0, -weight * load0(at[0] + label.x * class_stride), counts);`;
   return (
     nestFunctions(2) +
@@ -52,7 +52,7 @@ function generateBackward(shader: Shader, weighted: boolean, reduction: NllLossA
       THREADS,
       `${shader.name(...SHARED_NAMES, 'total', 'class_stride', 'cleared')}
     if (thread >= total) { return; }
-    let at = positions(${shader.claim(0)}u, thread);
+    let at = positions(${shader.nest}, thread);
     ${readTarget(shader, weighted, 'thread')}
     for (var c = 0u; c < cleared; c++) { store4(at[2] + c * class_stride, 0.0); }
     if (counts) { store4(at[2] + label.x * class_stride, weight * (-load0(at[0]) ${reduction === 'mean' ? '/ load3(0u)' : ''})); }`,
@@ -83,8 +83,8 @@ export function nllKernels(runtime: Runtime): Kernels<GpuBuffer> {
           1,
           length,
           input.strides[1],
-          ...nestWords(nest),
         ],
+        nests: [nest],
         groups: 1,
         generate: (shader) => generateForward(shader, new Team(runtime, size), weight !== undefined, reduction),
       });
@@ -115,8 +115,8 @@ export function nllKernels(runtime: Runtime): Kernels<GpuBuffer> {
           total,
           output.strides[1],
           cleared,
-          ...nestWords(nest),
         ],
+        nests: [nest],
         groups: Math.ceil(total / THREADS),
         generate: (shader) => generateBackward(shader, weight !== undefined, reduction),
       });

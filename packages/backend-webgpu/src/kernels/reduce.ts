@@ -10,7 +10,7 @@ import {
 } from '@sconce/core/backend';
 import type { GpuBuffer, GpuView } from '../runtime/memory.js';
 import { blank, type Runtime } from '../runtime/runtime.js';
-import { nestFunctions, nestWords } from '../wgsl/nest.js';
+import { innerStride, nestFunctions, nestRows } from '../wgsl/nest.js';
 import { cast, render, scalarWords, wordsOf } from '../wgsl/render.js';
 import type { Shader } from '../wgsl/shader.js';
 import { type FoldOp, groupsFor, LONGEST_FOLD, Team, teamSize } from './team.js';
@@ -27,14 +27,14 @@ const SHARE = 64;
 
 function generate(shader: Shader, team: Team, op: FoldOp, program: Program | undefined, flat: boolean): string {
   const count = shader.dtypes.length - 1;
-  const names = shader.name('lines', 'parts', 'whole', 'part_length', 'divisor');
+  const names = shader.name('lines', 'parts', 'whole', 'part_length', 'kept_rows', 'divisor');
   const load = (k: number) => `load${k}(base${k} + ${flat ? `j * stride${k}` : `at[${k}]`})`;
   const { setUp, code, results } = program
     ? render(shader, program, load)
     : { setUp: '', code: '', results: [load(0)] };
   const given = computeType(program?.outputs[0] ?? shader.dtypes[0]);
   const type = given === 'bool' ? 'int32' : given;
-  const kept = `${shader.claim(0)}u`;
+  const kept = shader.nest;
   const total = type === 'float32' && op === 'sum' ? 'total / bitcast<f32>(divisor)' : 'total';
   return (
     nestFunctions(count) +
@@ -44,12 +44,12 @@ function generate(shader: Shader, team: Team, op: FoldOp, program: Program | und
     let base = positions(${kept}, line % (lines / parts));
     let first = line / (lines / parts) * part_length;
     let length = min(part_length, whole - first);
-    let reduced = after(${kept});
+    let reduced = ${kept} + kept_rows;
     ${shader.dtypes
       .slice(1)
       .map(
         (_, k) =>
-          `let stride${k} = word(reduced + ${k + 2}u); let base${k} = base[${k}]${flat ? ` + first * stride${k}` : ''};`,
+          `let stride${k} = ${innerStride('reduced', k)}; let base${k} = base[${k}]${flat ? ` + first * stride${k}` : ''};`,
       )
       .join(' ')}
     ${setUp}
@@ -95,11 +95,11 @@ export function reduce(
       parts,
       length,
       partLength,
+      nestRows(kept),
       ...wordsOf(partials ? 1 : divisor, 'float32'),
       ...scalars,
-      ...nestWords(kept),
-      ...nestWords(reduced),
     ],
+    nests: [kept, reduced],
     groups: groupsFor(outputs * parts, size),
     generate: (shader) => generate(shader, new Team(runtime, size), op, prologue?.program, flat),
   });

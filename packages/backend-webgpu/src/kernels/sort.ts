@@ -2,7 +2,7 @@
 import { coalesce, computeType, numel, type SortStep } from '@sconce/core/backend';
 import type { GpuBuffer } from '../runtime/memory.js';
 import { blank, type Runtime } from '../runtime/runtime.js';
-import { nestFunctions, nestWords } from '../wgsl/nest.js';
+import { nestFunctions } from '../wgsl/nest.js';
 import { cast, operate } from '../wgsl/render.js';
 import { entry, type Shader, typeOf } from '../wgsl/shader.js';
 import { THREADS } from './map.js';
@@ -23,7 +23,7 @@ function generate(shader: Shader): string {
       if (thread >= total) { return; }
       let place = thread % length;
       let row = thread - place;
-      let base = positions(${shader.claim(0)}u, thread / length)[0];
+      let base = positions(${shader.nest}, thread / length)[0];
       let index = index_at(row, place, width);
       let own = ${key('index')};
       let sibling = min(((place / width) ^ 1u) * width, length);
@@ -46,10 +46,10 @@ export function sort(runtime: Runtime, { input, descending, indices }: SortStep<
   const total = numel(shape);
   const spare = blank('int64', shape);
   const passes = Math.max(Math.ceil(Math.log2(shape[last])), 1);
-  const nest = nestWords(coalesce(shape, [strides], 0, last));
+  const nest = coalesce(shape, [strides], 0, last);
   for (let pass = 0; pass < passes; pass++) {
     const [from, to] = (passes - pass) % 2 === 1 ? [spare, indices] : [indices, spare];
-    const parameters = [total, shape[last], strides[last], 2 ** pass, Number(descending), ...nest];
+    const parameters = [total, shape[last], strides[last], 2 ** pass, Number(descending)];
     runtime.launch({
       op: 'sort',
       family: generate,
@@ -57,6 +57,7 @@ export function sort(runtime: Runtime, { input, descending, indices }: SortStep<
       outputs: [to],
       overwrites: true,
       parameters,
+      nests: [nest],
       groups: Math.ceil(total / THREADS),
       generate,
     });

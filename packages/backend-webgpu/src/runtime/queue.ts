@@ -24,6 +24,16 @@ interface Copy {
   readonly bytes: number;
 }
 
+/** Makes a value from the bytes that start `at` bytes into `words`, which it must not keep. */
+type Decoder<T> = (words: ArrayBuffer, at: number) => T;
+
+/** A staging block, and the reads that share it. */
+interface Readback {
+  readonly staging: Block;
+  used: number;
+  readonly readers: { take(words: ArrayBuffer): void; reject(error: unknown): void }[];
+}
+
 class Batch {
   readonly commands: (Dispatch | Copy)[] = [];
   /** They happen before the commands. */
@@ -32,6 +42,7 @@ class Batch {
   /** The outcomes that have a fault record, in its order. */
   readonly checked: Outcome[] = [];
   readonly made: Block[] = [];
+  readonly readbacks: Readback[] = [];
   parameterBytes = 0;
   writtenBytes = 0;
   /** Resolves when the batch is submitted. */
@@ -50,6 +61,8 @@ const BATCH_PARAMETER_BYTES = 2 ** 18;
 const BATCH_WRITTEN_BYTES = 2 ** 24;
 /** Outcomes settle only between tasks. */
 const MOST_UNSETTLED = 2 ** 20;
+/** Mapping costs the same for any small size, so the small reads of a batch share a block. */
+const LEAST_STAGING_BYTES = 2 ** 14;
 const MOST_SPARE_STAGING_BYTES = 2 ** 26;
 /** A fault record is its kind plus 1 under a bit that claims it, the position, and the two words of the value. */
 const RECORD_BYTES = 16;
@@ -149,17 +162,11 @@ export class Queue {
   }
 
   /** Copies bytes as they are at this point of the queue, and gives what `decode` makes of them once `outcome` is good. */
-  async read<T>(
-    outcome: Outcome,
-    block: Block,
-    start: number,
-    bytes: number,
-    decode: (words: ArrayBuffer) => T,
-  ): Promise<T> {
-    const staging = this.stage(block, start, bytes);
+  async read<T>(outcome: Outcome, block: Block, start: number, bytes: number, decode: Decoder<T>): Promise<T> {
+    const fetched = Promise.allSettled([this.fetch(block, start, bytes, decode)]);
     this.counts.readbacks++;
     await this.open().submitted;
-    const [value] = await Promise.allSettled([this.collect(staging, decode), this.settled]);
+    const [[value]] = await Promise.all([fetched, this.settled]);
     if (outcome.error) throw outcome.error;
     if (value.status === 'fulfilled') return value.value;
     throw new DeviceError(`webgpu: ${outcome.op}: ${this.lost ?? value.reason.message}`, { cause: value.reason });
@@ -171,19 +178,36 @@ export class Queue {
     await Promise.all([this.device.queue.onSubmittedWorkDone(), this.settled]);
   }
 
-  private stage(block: Block, start: number, bytes: number): Staging {
-    const size = Math.min(sizeClass(bytes), this.device.limits.maxBufferSize);
-    const spare = this.spareStaging.findLastIndex((staging) => staging.size === size);
-    const staging = spare < 0 ? new Staging(size) : this.spareStaging.splice(spare, 1)[0];
-    this.copy(block, start, staging, 0, bytes);
-    return staging;
+  private fetch<T>(block: Block, start: number, bytes: number, decode: Decoder<T>): Promise<T> {
+    const { readbacks } = this.open();
+    let readback = readbacks.at(-1);
+    if (!readback || readback.used + bytes > readback.staging.size) {
+      const size = Math.min(sizeClass(Math.max(bytes, LEAST_STAGING_BYTES)), this.device.limits.maxBufferSize);
+      const spare = this.spareStaging.findLastIndex((staging) => staging.size === size);
+      readback = {
+        staging: spare < 0 ? new Staging(size) : this.spareStaging.splice(spare, 1)[0],
+        used: 0,
+        readers: [],
+      };
+      readbacks.push(readback);
+    }
+    const { staging, used: at, readers } = readback;
+    this.copy(block, start, staging, at, bytes);
+    readback.used += Math.ceil(bytes / 8) * 8;
+    return new Promise((resolve, reject) => readers.push({ take: (words) => resolve(decode(words, at)), reject }));
   }
 
-  private async collect<T>(staging: Staging, decode: (words: ArrayBuffer) => T): Promise<T> {
-    const gpu = staging.gpu as GPUBuffer;
-    await gpu.mapAsync(USAGE.mapRead);
-    const value = decode(gpu.getMappedRange());
-    gpu.unmap();
+  private async collect({ staging, readers }: Readback): Promise<void> {
+    try {
+      const gpu = staging.gpu as GPUBuffer;
+      await gpu.mapAsync(USAGE.mapRead);
+      const words = gpu.getMappedRange();
+      for (const { take } of readers) take(words);
+      gpu.unmap();
+    } catch (error) {
+      for (const { reject } of readers) reject(error);
+      return;
+    }
     this.spareStaging.push(staging);
     let total = this.spareStaging.reduce((sum, { size }) => sum + size, 0);
     while (total > MOST_SPARE_STAGING_BYTES || this.spareStaging.length > 64) {
@@ -191,15 +215,19 @@ export class Queue {
       oldest.gpu?.destroy();
       total -= oldest.size;
     }
-    return value;
   }
 
   /** Submits the batch being recorded, if there is one. */
   flush(): void {
     const { batch, device } = this;
     if (!batch) return;
-    const records =
-      batch.checked.length > 0 ? this.stage(this.records, 0, batch.checked.length * RECORD_BYTES) : undefined;
+    const bytes = batch.checked.length * RECORD_BYTES;
+    const reports =
+      bytes > 0
+        ? this.fetch(this.records, 0, bytes, (words, at) => new Int32Array(words.slice(at, at + bytes))).catch(
+            (error: Error) => error,
+          )
+        : undefined;
     this.batch = undefined;
     this.number++;
     for (const scope of SCOPES) device.pushErrorScope(scope);
@@ -211,8 +239,7 @@ export class Queue {
     }
     const errors = SCOPES.map(() => device.popErrorScope().catch((error: Error) => error));
     this.memory.destroyRetired();
-    const reports =
-      records && this.collect(records, (words) => new Int32Array(words).slice()).catch((error: Error) => error);
+    for (const readback of batch.readbacks) this.collect(readback);
     this.settled = Promise.all([Promise.all(errors), reports, this.settled]).then(
       ([[internal, memory, validation], words]) => {
         const failure =

@@ -4,13 +4,15 @@ import {
   DeviceError,
   type DType,
   type IndexFault,
+  type LoopNest,
   numel,
   type Shape,
   type StorageArray,
 } from '@sconce/core/backend';
-import { Shader } from '../wgsl/shader.js';
+import { appendNest } from '../wgsl/nest.js';
+import { NARROWING, Shader } from '../wgsl/shader.js';
 import { fromWords, gpuSize, toWords } from './formats.js';
-import { type Block, GpuBuffer, type GpuView, Memory } from './memory.js';
+import { Block, GpuBuffer, type GpuView, Memory } from './memory.js';
 import type { Outcome } from './outcome.js';
 import type { Pipeline } from './pipelines.js';
 import { Queue } from './queue.js';
@@ -28,10 +30,14 @@ export interface Launch {
   readonly overwrites?: boolean;
   /** Set if the kernel updates its outputs with atomic operations. */
   readonly atomic?: boolean;
+  /** Set to have one shader whether or not the first input is in the first output's buffer. They share a dtype. */
+  readonly maybeInPlace?: boolean;
   /** The errors that the kernel can report, by number. */
   readonly faults?: readonly IndexFault[];
   /** 32-bit words, which the shader reads in this order. */
   readonly parameters: readonly number[];
+  /** They follow the parameters, from `shader.nest` on. */
+  readonly nests?: readonly LoopNest[];
   readonly groups: number;
   generate(shader: Shader): string;
 }
@@ -54,6 +60,8 @@ export class Runtime {
   /** The most threads in a workgroup that kernels use. */
   readonly mostThreads: number;
   private readonly mostBindings: number;
+  /** Fills a binding that a shader will not read. */
+  private readonly unread = new Block(8);
   private readonly pipelines = new WeakMap<object, Map<string, Pipeline>>();
 
   constructor(device: GPUDevice, memoryLimit: number, isSoftware: boolean) {
@@ -79,6 +87,8 @@ export class Runtime {
         throw new DeviceError(`webgpu: ${op} cannot go through more than 2^31 elements`);
     }
     const places = operands.map(({ buffer }) => this.memory.blockOf(buffer, op));
+    const inPlace = launch.maybeInPlace === true && places[0] === places[inputs.length];
+    if (inPlace) places[0] = this.unread;
     const words = operands.map((operand) => operand.offset);
     const outcome = this.queue.begin(op);
     const merged = this.fitBindings(op, operands, inputs.length, places, words, faults ? 1 : 0);
@@ -88,7 +98,10 @@ export class Runtime {
     const blocks: Block[] = [];
     const bindings = places.map((block) => (blocks.includes(block) ? blocks.indexOf(block) : blocks.push(block) - 1));
     if (faults) blocks.push(this.queue.records);
-    words.push(0, faults ? this.queue.check(outcome, faults) : 0, ...launch.parameters);
+    words.push(0, faults ? this.queue.check(outcome, faults) : 0, Number(inPlace));
+    for (const { dtype } of outputs) if (NARROWING[dtype]) words.push(...NARROWING[dtype]);
+    words.push(...launch.parameters);
+    if (launch.nests) for (const nest of launch.nests) appendNest(words, nest);
     this.queue.dispatch(this.pipelineOf(launch, operands, bindings), blocks, words, launch.groups);
     if (merged) this.memory.free(merged);
   }
@@ -114,7 +127,7 @@ export class Runtime {
     if (excess <= 0) return undefined;
     const written = places.slice(inputs);
     const moved = [...new Set(places)]
-      .filter((block) => !written.includes(block))
+      .filter((block) => block !== this.unread && !written.includes(block))
       .sort((a, b) => a.size - b.size)
       .slice(0, excess + 1);
     const merged = new GpuBuffer(
@@ -146,14 +159,7 @@ export class Runtime {
     for (let i = 0; i < operands.length; i++) key += operands[i].dtype + bindings[i];
     let pipeline = variants.get(key);
     if (!pipeline) {
-      const dtypes = operands.map((operand) => operand.dtype);
-      const shader = new Shader(
-        dtypes,
-        bindings,
-        launch.inputs.length,
-        launch.atomic === true,
-        launch.faults !== undefined,
-      );
+      const shader = new Shader(launch, bindings);
       pipeline = { label: launch.op, code: shader.finish(launch.generate(shader)), access: shader.access };
       variants.set(key, pipeline);
     }
@@ -175,8 +181,8 @@ export class Runtime {
     outcome.dependOn(origin);
     const [first, end] = [offset * gpuSize(dtype), (offset + length) * gpuSize(dtype)];
     const start = first - (first % 4);
-    return this.queue.read(outcome, block, start, Math.ceil(end / 4) * 4 - start, (words) =>
-      fromWords(dtype, words, first - start, length),
+    return this.queue.read(outcome, block, start, Math.ceil(end / 4) * 4 - start, (words, at) =>
+      fromWords(dtype, words, at + first - start, length),
     );
   }
 

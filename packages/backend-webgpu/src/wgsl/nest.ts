@@ -1,36 +1,42 @@
-/** Loop nests as parameters. Even the rank is one, so a shader serves every layout. */
+/**
+ * Loop nests as parameters. Even the rank is one, so a shader serves every layout.
+ *
+ * Parameters come in rows of four words. A dim starts a row, and is its size and then each operand's stride.
+ */
 import type { LoopNest } from '@sconce/core/backend';
 
-/** The rank, and then for each dim its size and each operand's stride. It goes after a shader's other parameters. */
-export function nestWords({ sizes, strides }: LoopNest): number[] {
-  const words = [sizes.length];
+const rowsOfDim = (operands: number) => (operands >> 2) + 1;
+
+/** The rows that `nest` takes. */
+export const nestRows = ({ sizes, strides }: LoopNest): number => sizes.length * rowsOfDim(strides.length);
+
+/** Adds `nest` to `words`. Its outermost size is given as the largest there is, which ends every walk. */
+export function appendNest(words: number[], { sizes, strides }: LoopNest): void {
   for (let d = 0; d < sizes.length; d++) {
-    words.push(sizes[d]);
+    while (words.length % 4 !== 0) words.push(0);
+    words.push(d === sizes.length - 1 ? 0xffffffff : sizes[d]);
     for (const operand of strides) words.push(operand[d]);
   }
-  return words;
 }
 
-/**
- * WGSL for `positions(nest, i)`, which gives where element `i` lies in each of `count` operands, for the nest whose
- * words start at parameter `nest`. `after(nest)` is the parameter that follows those words.
- */
+/** WGSL for the stride of operand `k` in the innermost dim of the nest at row `nest`. */
+export const innerStride = (nest: string, k: number): string =>
+  `parameters[${nest} + ${(k + 1) >> 2}u][${(k + 1) % 4}]`;
+
+/** WGSL for `positions(nest, i)`, which gives where element `i` lies in each of `count` operands, for the nest at row `nest`. */
 export function nestFunctions(count: number): string {
-  const add = (counter: string) =>
-    Array.from({ length: count }, (_, k) => `at[${k}] += ${counter} * word(dim + ${k + 1}u);`).join(' ');
+  const rows = rowsOfDim(count);
+  const each = (code: (row: number) => string) => Array.from({ length: rows }, (_, row) => code(row)).join(' ');
   return `
-    fn after(nest: u32) -> u32 { return nest + 1u + word(nest) * ${count + 1}u; }
     fn positions(nest: u32, i: u32) -> array<u32, ${count}> {
-      var at: array<u32, ${count}>;
+      ${each((row) => `var at${row}: vec4u;`)}
       var rest = i;
-      var dim = nest + 1u;
-      for (; dim + ${count + 1}u < after(nest); dim += ${count + 1}u) {
-        let next = rest / word(dim);
-        let counter = rest - next * word(dim);
-        ${add('counter')}
+      for (var dim = nest; rest != 0u; dim += ${rows}u) {
+        ${each((row) => `let row${row} = parameters[dim + ${row}u];`)}
+        let next = rest / row0.x;
+        ${each((row) => `at${row} += (rest - next * row0.x) * row${row};`)}
         rest = next;
       }
-      ${add('rest')}
-      return at;
+      return array(${Array.from({ length: count }, (_, k) => `at${(k + 1) >> 2}[${(k + 1) % 4}]`).join(', ')});
     }`;
 }

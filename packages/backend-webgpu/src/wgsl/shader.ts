@@ -1,6 +1,7 @@
 /** The frame of every shader: its bindings, its parameters, and loads and stores for each dtype. */
 import { computeType, type DType, isHalf, type ScalarType } from '@sconce/core/backend';
 import { PARAMETER_BYTES } from '../runtime/pipelines.js';
+import type { Launch } from '../runtime/runtime.js';
 import { withLibrary } from './library.js';
 
 /** The WGSL type of each compute type. An int64 is its low and high words. */
@@ -14,6 +15,17 @@ export const TYPES: Record<ScalarType, string> = {
 
 /** The WGSL type that elements of `dtype` are computed in. */
 export const typeOf = (dtype: DType): string => TYPES[computeType(dtype)];
+
+/**
+ * The mask and the sign bit that wrap an i32 to each dtype that is computed as one. As parameters, they give these dtypes
+ * the same code, which a device compiles once.
+ */
+export const NARROWING: Partial<Record<DType, readonly [mask: number, sign: number]>> = {
+  uint8: [0xff, 0],
+  int8: [0xff, 0x80],
+  int16: [0xffff, 0x8000],
+  int32: [0xffffffff, 0],
+};
 
 /** The value of the stored bits `word`. */
 export function decode(dtype: DType, word: string): string {
@@ -40,16 +52,15 @@ export class Shader {
   private readonly inputs: number;
   private readonly atomics: readonly boolean[];
   private readonly reports: boolean;
-  /** The operands' offsets come first, then a zero, then the number of the fault record. */
+  private readonly maybeInPlace: boolean;
+  /** For each output with a {@link NARROWING}, the position of that. */
+  private readonly narrowings: readonly (number | undefined)[];
+  /** The operands' offsets come first, then a zero, the number of the fault record, a flag for in place, and narrowings. */
   private nextWord: number;
 
-  constructor(
-    dtypes: readonly DType[],
-    bindings: readonly number[],
-    inputs: number,
-    atomic: boolean,
-    reports: boolean,
-  ) {
+  constructor(launch: Launch, bindings: readonly number[]) {
+    const dtypes = [...launch.inputs, ...launch.outputs].map(({ dtype }) => dtype);
+    const [inputs, reports] = [launch.inputs.length, launch.faults !== undefined];
     const writers = (binding: number) => dtypes.filter((_, k) => k >= inputs && bindings[k] === binding);
     const distinct = [...new Set(bindings)];
     this.dtypes = dtypes;
@@ -57,9 +68,16 @@ export class Shader {
     this.inputs = inputs;
     this.reports = reports;
     // Two 16-bit floats share a word, and may be stored by different threads.
-    this.atomics = distinct.map((binding) => writers(binding).some((dtype) => atomic || isHalf(dtype)));
+    this.atomics = distinct.map((binding) => writers(binding).some((dtype) => launch.atomic || isHalf(dtype)));
     this.access = distinct.map((binding) => (writers(binding).length > 0 ? 'w' : 'r')).join('') + (reports ? 'w' : '');
-    this.nextWord = dtypes.length + 2;
+    this.maybeInPlace = launch.maybeInPlace === true;
+    this.nextWord = dtypes.length + 3;
+    this.narrowings = dtypes.map((dtype, k) => (k >= inputs && NARROWING[dtype] ? this.claim(2) : undefined));
+  }
+
+  /** The row of the first loop nest, once every parameter is claimed. */
+  get nest(): string {
+    return `${Math.ceil(this.nextWord / 4)}u`;
   }
 
   /** Claims the next `count` parameters, and returns the position of the first. */
@@ -82,19 +100,34 @@ export class Shader {
     const dtype = this.dtypes[k];
     const [array, element] = this.locate(k, 'i');
     const atomic = this.atomics[this.bindings[k]];
-    const get = (at: string) => (atomic ? `atomicLoad(&${array}[${at}])` : `${array}[${at}]`);
+    const from = (binding: number, at: string) =>
+      this.atomics[binding] ? `atomicLoad(&buffer${binding}[${at}])` : `buffer${binding}[${at}]`;
+    const either = k === 0 && this.maybeInPlace;
+    const get = (at: string) => (either ? `either(${at})` : from(this.bindings[k], at));
+    const narrowing = this.narrowings[k];
+    const encoded =
+      narrowing === undefined
+        ? encode(dtype, 'value')
+        : `((bitcast<u32>(value) & word(${narrowing}u)) ^ word(${narrowing + 1}u)) - word(${narrowing + 1}u)`;
     const set = (at: string, bits: string) =>
       atomic ? `atomicStore(&${array}[${at}], ${bits});` : `${array}[${at}] = ${bits};`;
-    let [load, store] = [decode(dtype, get('at')), set('at', encode(dtype, 'value'))];
+    let [load, store] = [decode(dtype, get('at')), set('at', encoded)];
     if (dtype === 'int64') {
       load = `vec2u(${get('2u * at')}, ${get('2u * at + 1u')})`;
       store = set('2u * at', 'value.x') + set('2u * at + 1u', 'value.y');
     } else if (isHalf(dtype)) {
       load = decode(dtype, `extractBits(${get('at / 2u')}, at % 2u * 16u, 16u)`);
       store = `atomicAnd(&${array}[at / 2u], 0xffff0000u >> (at % 2u * 16u));
-        atomicOr(&${array}[at / 2u], ${encode(dtype, 'value')} << (at % 2u * 16u));`;
+        atomicOr(&${array}[at / 2u], ${encoded} << (at % 2u * 16u));`;
     }
     const loader = `fn load${k}(i: u32) -> ${typeOf(dtype)} { let at = ${element}; return ${load}; }`;
+    if (either) {
+      return `${loader}
+        fn either(at: u32) -> u32 {
+          if (word(${this.dtypes.length + 2}u) != 0u) { return ${from(this.bindings[this.inputs], 'at')}; }
+          return ${from(this.bindings[0], 'at')};
+        }`;
+    }
     return k < this.inputs
       ? loader
       : `${loader}\nfn store${k}(i: u32, value: ${typeOf(dtype)}) { let at = ${element}; ${store} }`;
@@ -117,10 +150,10 @@ export class Shader {
         atomicStore(&${records}[at + 2u], value.x);
         atomicStore(&${records}[at + 3u], value.y);
       }`;
-    return withLibrary(`${/\bsubgroup[A-Z_]/.test(body) ? 'enable subgroups;' : ''}
+    const code = `${/\bsubgroup[A-Z_]/.test(body) ? 'enable subgroups;' : ''}
       @group(0) @binding(0) var<uniform> parameters: array<vec4u, ${PARAMETER_BYTES / 16}>;
       ${buffers.join('\n')}
-      fn word(n: u32) -> u32 { return parameters[n / 4u][n % 4u]; }
+      fn word(n: u32) -> u32 { return parameters[n >> 2u][n & 3u]; }
       // The compiler cannot know that this is 0. It spells infinities, and keeps arithmetic from being rearranged.
       fn zero() -> u32 { return hidden_zero; }
       var<private> hidden_zero: u32;
@@ -128,7 +161,8 @@ export class Shader {
       fn prepare() { hidden_zero = word(${count}u); ${this.dtypes.map((_, k) => `offset${k} = word(${k}u);`).join(' ')} }
       ${this.dtypes.map((_, k) => this.accessors(k)).join('\n')}
       ${this.reports ? report : ''}
-      ${body}`);
+      ${body}`;
+    return withLibrary(code.replace(/\bword\((\d+)u\)/g, (_, n) => `parameters[${n >> 2}][${n % 4}]`));
   }
 }
 
