@@ -14,17 +14,17 @@ const SIMD = expect.stringMatching(/^WebAssembly SIMD.*, 1 thread$/);
 
 describeInChromium('backend-cpu on a page with no isolation', cpu, (guest) => {
   testOneThread(guest, SIMD, false);
-  testTables(guest);
+  testTables(guest, { every: 10 });
 });
 
 describeInChromium('backend-cpu on the main thread of an isolated page', { ...cpu, headers: ISOLATION }, (guest) => {
   testOneThread(guest, SIMD, true);
-  testTables(guest, { only: ['optimizers'] });
+  testTables(guest, { only: ['optimizers'], every: 10 });
 });
 
 const STRICT = { 'Content-Security-Policy': "default-src 'self'" };
 
 describeInChromium('backend-cpu under a strict content security policy', { ...cpu, headers: STRICT }, (guest) => {
   testOneThread(guest, 'plain JS', false);
-  testTables(guest, { only: ['optimizers'] });
+  testTables(guest, { only: ['optimizers'], every: 10 });
 });

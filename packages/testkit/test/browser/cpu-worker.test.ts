@@ -9,7 +9,7 @@ describeInChromium('backend-cpu in a worker of an isolated page', { ...cpu, head
     expect(guest.started).toEqual({ description, isolated: true, isPage: false, workers: 1 });
     expect(await guest.call('multiply', 1000)).toEqual({ helped: true, right: true });
   });
-  testTables(guest);
+  testTables(guest, { every: 10 });
 });
 
 const NO_BLOBS = { ...ISOLATION, 'Content-Security-Policy': "default-src 'self' 'wasm-unsafe-eval'" };

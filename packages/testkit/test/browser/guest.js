@@ -28,9 +28,10 @@ function actionsOn(factory) {
       return { description: backend.description, isolated: crossOriginIsolated, isPage, workers: sent.length };
     },
 
-    async runTable(name) {
-      const result = { passed: 0, skipped: [], failures: [] };
-      for (const given of tables.get(name)) {
+    async runTable({ name, positions }) {
+      const cases = tables.get(name);
+      const result = { cases: cases.length, passed: 0, skipped: [], failures: [] };
+      for (const given of positions.map((position) => cases[position])) {
         try {
           const { skipped } = await harness.run(given);
           if (skipped) result.skipped.push(skipped);

@@ -11,6 +11,9 @@ const NO_CHROMIUM = 'Chromium is not on PATH. Install it, or set SCONCE_CHROMIUM
 const PAGE = '<!doctype html><title>Sconce</title><script type="module" src="/main.js"></script>';
 const FLAGS = ['--enable-unsafe-webgpu', '--disable-quic'];
 const FAILURES_SHOWN = 20;
+const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
+/** About the fewest cases that stand for a table. */
+const LEAST_SAMPLE = 6;
 
 /** The headers that make a page cross-origin isolated. */
 export const ISOLATION = {
@@ -98,19 +101,36 @@ function chosenTables(tables) {
   throw new Error(`SCONCE_TABLES must list some of ${[...tables.keys()].join(', ')}, got '${unknown}'`);
 }
 
-/** Declares a test for each table of the suite, or those in `only`. A case may be skipped just for what is in `lacks`. */
-export function testTables(guest, { only, lacks = [] } = {}) {
+/**
+ * The positions of about one in `every` of `length` cases, or of all with `SCONCE_BROWSER_CASES=all`. Steps of the golden
+ * ratio spread them evenly, and never fall in with the period of a row's dtypes.
+ */
+function sample(length, every) {
+  const all = Array.from({ length }, (_, i) => i);
+  const chosen = process.env.SCONCE_BROWSER_CASES || 'sample';
+  if (chosen === 'all') return all;
+  if (chosen !== 'sample') throw new Error(`SCONCE_BROWSER_CASES must be all or sample, got '${chosen}'`);
+  return all.filter((i) => (i * GOLDEN_RATIO) % 1 < Math.max(1 / every, LEAST_SAMPLE / length));
+}
+
+/**
+ * Declares a test for each table of the suite, or those in `only`. Node runs every case on the same kernels, so here one
+ * in `every` is enough. A case may be skipped just for what is in `lacks`.
+ */
+export function testTables(guest, { only, every = 1, lacks = [] } = {}) {
   const tables = listCases();
   for (const name of only ?? chosenTables(tables)) {
+    const { length } = tables.get(name);
     test(name, { timeout: 600_000 }, async () => {
-      const { passed, skipped, failures } = await guest.call('runTable', name);
-      const { length } = tables.get(name);
+      const positions = sample(length, every);
+      const { cases, passed, skipped, failures } = await guest.call('runTable', { name, positions });
+      expect(cases, 'cases in the built suite').toBe(length);
       if (failures.length > 0)
         throw new Error(
-          [`${failures.length} of ${length} cases failed`, ...failures.slice(0, FAILURES_SHOWN)].join('\n'),
+          [`${failures.length} of ${positions.length} cases failed`, ...failures.slice(0, FAILURES_SHOWN)].join('\n'),
         );
       expect(lacks).toEqual(expect.arrayContaining([...new Set(skipped)]));
-      expect(passed + skipped.length, 'cases in the built suite').toBe(length);
+      expect(passed + skipped.length).toBe(positions.length);
       expect(passed).toBeGreaterThan(0);
     });
   }
