@@ -1,8 +1,9 @@
-/** NLL and KL divergence. */
+/** NLL, cross-entropy and KL divergence. */
 
 import { isHalf, numel, relayout, type Shape } from '@sconce/core/backend';
 import type { Aten } from '../aten.js';
 import type { TorchView } from '../buffer.js';
+import { Constant } from '../encoder.js';
 import { checkIndices } from './indices.js';
 import type { AtenKernels } from './kernel.js';
 import type { Mapping } from './mapping.js';
@@ -42,6 +43,26 @@ export const lossKernels: AtenKernels = {
     const given = reduction === 'none' ? aten.reshape(grad, spatial(target.shape, 1)) : grad;
     const args = [given, like, targetOf(aten, target), weight, REDUCTIONS[reduction], ignoreIndex, totalWeight];
     aten.call(`${nllName(target)}_backward.grad_input`, args, [like]);
+    return { outputs: [output] };
+  },
+
+  // The forward op needs no kernel: its decomposition is ATen's own, a log-softmax and then NLL.
+  cross_entropy_loss_backward(aten, [grad, input, target, weight, totalWeight], attrs) {
+    const { reduction, ignoreIndex, labelSmoothing, fault } = attrs;
+    if (isHalf(input.dtype) || labelSmoothing > 0) return undefined;
+    checkIndices(aten, target, input.shape[1], fault, ignoreIndex);
+    const column = input.shape.with(1, 1);
+    const targets = aten.reshape(aten.cast(target, 'int64'), column);
+    const counted = aten.evaluate('ne.Scalar', [targets, ignoreIndex]);
+    const classes = aten.evaluate('mul.Tensor', [targets, counted]);
+    let scale = reduction === 'none' ? aten.reshape(grad, column) : grad;
+    if (reduction === 'mean') scale = aten.evaluate('div.Tensor', [scale, totalWeight]);
+    if (weight) scale = aten.evaluate('mul.Tensor', [scale, aten.evaluate('take', [weight, classes])]);
+    const [output] = aten.results('_softmax', [input, 1, false]);
+    const minusOnes = aten.scratch(input.dtype, column);
+    aten.call('fill_.Scalar', [minusOnes, -1]);
+    aten.call('scatter_add_', [output, 1, classes, minusOnes]);
+    aten.call('mul_.Tensor', [output, aten.evaluate('where.self', [counted, scale, new Constant(input.dtype, 0)])]);
     return { outputs: [output] };
   },
 

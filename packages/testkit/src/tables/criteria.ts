@@ -1,3 +1,4 @@
 import type { Row } from '../case/case.js';
+import { crossEntropy } from './criteria/cross-entropy.js';
 
-export const criteria: Row[] = [];
+export const criteria: Row[] = [...crossEntropy];

@@ -1,6 +1,7 @@
 import { checkBoolean, checkChoice, checkInteger } from '../../arguments.js';
 import type { Reduction } from '../../backend/kernels.js';
 import { ShapeError } from '../../errors.js';
+import { inFloat32, isAutocastEnabled } from '../../ops/autocast.js';
 import { checkLengthTensor, frameSizes, hostLengths, type Lengths } from '../../ops/nn/ctc-lengths.js';
 import { ctcFaults, ctcLossOp, ctcMeanOp } from '../../ops/nn/ctc-loss.js';
 import { widen } from '../../ops/nn/floats.js';
@@ -57,6 +58,8 @@ export function ctcLoss(
   targetLengths: Lengths,
   options?: FunctionalOptions<CTCLossFuncOptions>,
 ): Tensor {
+  if (isAutocastEnabled())
+    return inFloat32('ctcLoss', ctcLoss, logProbs, targets, inputLengths, targetLengths, options);
   const given = readOptions('ctcLoss', options, ['blank', 'reduction', 'zeroInfinity']);
   const blank = checkInteger('ctcLoss', 'blank', given.blank ?? 0);
   const reduction = checkChoice('ctcLoss', 'reduction', given.reduction ?? 'mean', REDUCTIONS);

@@ -1,7 +1,7 @@
 /** The negative log-likelihood loss as fused ops. */
 import { isGradEnabled } from '../../autograd/mode.js';
 import { defineFused } from '../../backend/dispatch.js';
-import type { NllLossAttrs } from '../../backend/kernels.js';
+import type { NllLossAttrs, Reduction, Spec } from '../../backend/kernels.js';
 import { AutogradError, ShapeError } from '../../errors.js';
 import { isHalf } from '../../tensor/dtype.js';
 import { formatShape, sameShape } from '../../tensor/layout.js';
@@ -10,16 +10,39 @@ import { checkRange } from '../check-range.js';
 import { checkIndexTensor, gatherOp, scatterOp } from '../gather-op.js';
 import { checkFloating, checkSameDType, widen } from './floats.js';
 
-function checkWeight(weight: Tensor, input: Tensor): void {
-  checkSameDType('nllLoss', 'weight', weight, input);
-  if (weight.ndim !== 1 || weight.shape[0] !== input.shape[1]) {
+/** Throws unless `weight` has one value for each class. */
+export function checkClassCount(caller: string, { shape }: Tensor, classes: number): void {
+  if (shape.length === 1 && shape[0] === classes) return;
+  throw new ShapeError(
+    `${caller}: weight must have shape [${classes}], one value for each class, got ${formatShape(shape)}`,
+  );
+}
+
+function checkWeight(caller: string, weight: Tensor, input: Tensor): void {
+  checkSameDType(caller, 'weight', weight, input);
+  checkClassCount(caller, weight, input.shape[1]);
+  if (weight.requiresGrad && isGradEnabled()) {
+    throw new AutogradError(`${caller}: the loss has no derivative with respect to weight. Pass weight.detach()`);
+  }
+}
+
+/** Scores `[N, C, ...d]`, classes `[N, ...d]`, and perhaps a weight for each class. */
+export type ClassOperands = readonly [input: Tensor, target: Tensor, weight: Tensor | undefined];
+
+/** Validates the operands of a loss on class targets, and gives the loss's shape and dtype. */
+export function inferClassLoss(caller: string, [input, target, weight]: ClassOperands, reduction: Reduction): Spec {
+  const { dtype, shape } = checkFloating(caller, 'the input', input);
+  checkIndexTensor(caller, 'target', target);
+  if (shape.length < 2)
+    throw new ShapeError(`${caller}: the input must have shape [C] or [N, C, ...], got a 0-d tensor`);
+  const expected = shape.toSpliced(1, 1);
+  if (!sameShape(target.shape, expected)) {
     throw new ShapeError(
-      `nllLoss: weight must have shape [${input.shape[1]}], one value for each class, got ${formatShape(weight.shape)}`,
+      `${caller}: an input of shape ${formatShape(shape)} needs a target of shape ${formatShape(expected)}, got ${formatShape(target.shape)}`,
     );
   }
-  if (weight.requiresGrad && isGradEnabled()) {
-    throw new AutogradError('nllLoss: the loss has no derivative with respect to weight. Pass weight.detach()');
-  }
+  if (weight) checkWeight(caller, weight, input);
+  return { shape: reduction === 'none' ? expected : [], dtype };
 }
 
 /** For each target: whether it is ignored, a class that is safe to index with, and its weight in the dtype of `like`. */
@@ -54,7 +77,8 @@ function elementLosses(input: Tensor, target: Tensor, weight: Tensor | undefined
   return { losses: weights.mul(picked).neg_().maskedFill_(ignored, 0), weights };
 }
 
-const nllLossBackward = defineFused({
+/** The gradient of the log-probabilities. */
+export const nllLossBackward = defineFused({
   name: 'nll_loss_backward',
   infer: ([grad, target], { classes }) => [{ shape: target.shape.toSpliced(1, 0, classes), dtype: grad.dtype }],
   lower([grad, target, weight, totalWeight], attrs, [{ shape, dtype }]) {
@@ -73,23 +97,10 @@ const nllLossBackward = defineFused({
 export const nllLossOp = defineFused({
   name: 'nll_loss_forward',
   caller: 'nllLoss',
-  infer([input, target, weight], { reduction }) {
-    const { dtype, shape } = checkFloating('nllLoss', 'the input', input);
-    checkIndexTensor('nllLoss', 'target', target);
-    if (shape.length < 2)
-      throw new ShapeError('nllLoss: the input must have shape [C] or [N, C, ...], got a 0-d tensor');
-    const expected = shape.toSpliced(1, 1);
-    if (!sameShape(target.shape, expected)) {
-      throw new ShapeError(
-        `nllLoss: an input of shape ${formatShape(shape)} needs a target of shape ${formatShape(expected)}, got ${formatShape(target.shape)}`,
-      );
-    }
-    if (weight) checkWeight(weight, input);
-    return [
-      { shape: reduction === 'none' ? expected : [], dtype },
-      { shape: [], dtype, constant: true },
-    ];
-  },
+  infer: (inputs, { reduction }) => [
+    inferClassLoss('nllLoss', inputs, reduction),
+    { shape: [], dtype: inputs[0].dtype, constant: true },
+  ],
   lower([input, target, weight], attrs) {
     const { losses, weights } = elementLosses(input, target, weight, attrs);
     const total = weights.sum();
