@@ -21,10 +21,22 @@ const MAPPINGS: Partial<Record<string, Mapping>> = {
   ...Object.fromEntries(
     'eq ne lt le gt ge fmod remainder clamp clamp_min clamp_max'.split(' ').map((name) => [name, `${name}.Tensor_out`]),
   ),
+  ...Object.fromEntries(
+    'log2 log10 exp2 tan asin acos atan atan2 hypot sinh cosh asinh acosh atanh erfc lgamma digamma logit frac copysign fmax fmin'
+      .split(' ')
+      .map((name) => [name, `${name}.out`]),
+  ),
   ...activationMappings,
   ...lossMappings,
   add_alpha: ['add.out', (a, b, alpha) => withNumber(alpha, (value) => [a, b, value])],
   sub_alpha: ['sub.out', (a, b, alpha) => withNumber(alpha, (value) => [a, b, value])],
+  addcmul: ['addcmul.out', (x, a, b, factor) => withNumber(factor, (value) => [x, a, b, value])],
+  addcdiv: ['addcdiv.out', (x, a, b, factor) => withNumber(factor, (value) => [x, a, b, value])],
+  lerp: 'lerp.Tensor_out',
+  erfinv: 'erfinv.out',
+  xlogy: 'xlogy.OutTensor',
+  logit_eps: ['logit.out', (x, eps) => withNumber(eps, (value) => [x, value])],
+  nan_to_num: ['nan_to_num.out', (x, ...numbers) => [x, ...numbers.map((number) => (number as Constant).value)]],
   div_trunc: ['div.out_mode', (a, b) => [a, b, 'trunc']],
   div_floor: ['div.out_mode', (a, b) => [a, b, 'floor']],
   pow: 'pow.Tensor_Tensor_out',

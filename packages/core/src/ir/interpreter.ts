@@ -13,16 +13,16 @@ const REGISTERS = {
   bool: Uint8Array,
 };
 
-/** Laplace's continued fraction, which converges for `x` of at least 1 within the terms taken. */
-function erfc(x: number): number {
+/** `exp(x^2) erfc(x)` for a positive `x`, by Laplace's continued fraction. It takes more terms the smaller `x` is. */
+export function scaledErfc(x: number): number {
   let tail = x;
   for (let n = Math.ceil(200 / (x * x)) + 10; n > 0; n--) tail = x + n / 2 / tail;
-  return Math.exp(-x * x) / (Math.sqrt(Math.PI) * tail);
+  return 1 / (Math.sqrt(Math.PI) * tail);
 }
 
 /** Near 0 it sums a series whose terms have one sign, so nothing cancels. */
 function erf(x: number): number {
-  if (!(Math.abs(x) < 1)) return Math.sign(x) * (Math.abs(x) < 6 ? 1 - erfc(Math.abs(x)) : 1);
+  if (!(Math.abs(x) < 1)) return Math.sign(x) * (Math.abs(x) < 6 ? 1 - Math.exp(-x * x) * scaledErfc(Math.abs(x)) : 1);
   let sum = x;
   for (let n = 3, term = x; Math.abs(term) > Math.abs(sum) * 1e-17; n += 2) {
     term *= (2 * x * x) / n;

@@ -1,5 +1,5 @@
 /** Functions that make tensors from data or from a rule. */
-import { checkInteger, checkNumber, isPlainObject } from '../arguments.js';
+import { checkBoolean, checkInteger, checkNumber, checkOptions, isPlainObject } from '../arguments.js';
 import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
 import { type DType, isFloating, type Scalar, scalarDType } from '../tensor/dtype.js';
 import { encodeValues, flattenData, type TensorData } from '../tensor/host.js';
@@ -132,14 +132,105 @@ export function arange(...args: (number | (TensorOptions & { step?: number }) | 
   return make('arange', [count], placement, (blank) => fillRamp(blank, start, step));
 }
 
+function spacing(caller: string, start: number, end: number, steps: number): (i: number) => number {
+  const last = checkInteger(caller, 'steps', steps, 0) - 1;
+  const step = (checkNumber(caller, 'end', end) - checkNumber(caller, 'start', start)) / (last || 1);
+  return (i) => (i <= last / 2 ? start + i * step : end - (last - i) * step);
+}
+
 /** `steps` evenly spaced values from `start` to `end`, both included. */
 export function linspace(start: number, end: number, steps: number, options?: TensorOptions): Tensor {
-  const last = checkInteger('linspace', 'steps', steps, 0) - 1;
-  const step = (checkNumber('linspace', 'end', end) - checkNumber('linspace', 'start', start)) / (last || 1);
-  return ramp('linspace', steps, options, 'float32', (i) =>
-    i <= last / 2 ? start + i * step : end - (last - i) * step,
+  return ramp('linspace', steps, options, 'float32', spacing('linspace', start, end, steps));
+}
+
+/** `base`, by default 10, to the powers that `linspace` gives. */
+export function logspace(
+  start: number,
+  end: number,
+  steps: number,
+  options?: TensorOptions & { base?: number },
+): Tensor {
+  const { base = 10, ...rest } = checkOptions('logspace', options, [...TENSOR_OPTIONS, 'base']);
+  const exponent = spacing('logspace', start, end, steps);
+  checkNumber('logspace', 'base', base);
+  return ramp('logspace', steps, rest, 'float32', (i) => base ** exponent(i));
+}
+
+/** Options of the window functions. */
+interface WindowOptions extends TensorOptions {
+  /** Whether the window is one period of a longer one, and not symmetric. Defaults to true. */
+  periodic?: boolean;
+}
+
+function raisedCosine(
+  caller: string,
+  length: number,
+  { periodic = true, ...rest }: WindowOptions,
+  alpha: number,
+  beta: number,
+): Tensor {
+  const period = checkInteger(caller, 'the length', length, 0) - (checkBoolean(caller, 'periodic', periodic) ? 0 : 1);
+  const { dtype } = place(caller, rest, 'float32');
+  if (!isFloating(dtype)) throw new DTypeError(`${caller}: expected a floating-point dtype, got ${dtype}`);
+  return ramp(caller, length, rest, dtype, (i) =>
+    length === 1 ? 1 : alpha - beta * Math.cos((2 * Math.PI * i) / period),
   );
 }
+
+/** The Hann window, `(1 - cos(2 pi i / n)) / 2`. */
+export function hannWindow(windowLength: number, options?: WindowOptions): Tensor {
+  return raisedCosine(
+    'hannWindow',
+    windowLength,
+    checkOptions('hannWindow', options, [...TENSOR_OPTIONS, 'periodic']),
+    0.5,
+    0.5,
+  );
+}
+
+/** The Hamming window, `alpha - beta * cos(2 pi i / n)`, by default with `alpha` 0.54 and `beta` 0.46. */
+export function hammingWindow(
+  windowLength: number,
+  options?: WindowOptions & { alpha?: number; beta?: number },
+): Tensor {
+  const caller = 'hammingWindow';
+  const {
+    alpha = 0.54,
+    beta = 0.46,
+    ...rest
+  } = checkOptions(caller, options, [...TENSOR_OPTIONS, 'periodic', 'alpha', 'beta']);
+  return raisedCosine(
+    caller,
+    windowLength,
+    rest,
+    checkNumber(caller, 'alpha', alpha),
+    checkNumber(caller, 'beta', beta),
+  );
+}
+
+function triangleIndices(caller: string, span: (edge: number, columns: number) => [start: number, end: number]) {
+  return (row: number, col: number, options?: TensorOptions & { offset?: number }): Tensor => {
+    const placement = place(caller, options, 'int64', [...TENSOR_OPTIONS, 'offset']);
+    const offset = checkInteger(caller, 'offset', options?.offset ?? 0);
+    checkInteger(caller, 'col', col, 0);
+    const spans = Array.from({ length: checkInteger(caller, 'row', row, 0) }, (_, i) => span(i + offset, col));
+    const count = spans.reduce((sum, [start, end]) => sum + Math.max(end - start, 0), 0);
+    return make(caller, [2, count], placement, ({ buffer, dtype }) => {
+      const values = new Float64Array(2 * count);
+      let at = 0;
+      for (const [i, [start, end]] of spans.entries()) {
+        for (let j = start; j < end; j++, at++) [values[at], values[count + at]] = [i, j];
+      }
+      if (count > 0) placement.device.backend.write(buffer, encodeValues(caller, values, dtype));
+    });
+  };
+}
+
+/** The rows and columns, as int64 `[2, count]`, of the elements that `tril` keeps in a matrix of this size. */
+export const trilIndices = triangleIndices('trilIndices', (edge, columns) => [0, Math.min(edge + 1, columns)]);
+
+/** The rows and columns, as int64 `[2, count]`, of the elements that `triu` keeps in a matrix of this size. */
+export const triuIndices = triangleIndices('triuIndices', (edge, columns) => [Math.max(edge, 0), columns]);
 
 /** The identity matrix with `n` rows, and `m` columns if that option is given. */
 export function eye(n: number, options?: TensorOptions & { m?: number }): Tensor {

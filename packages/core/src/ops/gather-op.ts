@@ -1,9 +1,12 @@
 /** The gather and scatter primitives as ops. Each is the other's derivative. Callers validate the shapes. */
+
 import { assign, checkWritable } from '../autograd/writes.js';
 import type { IndexFault } from '../backend/contract.js';
 import { defineOp, needsRecording, type Op } from '../backend/dispatch.js';
+import { runCopy } from '../backend/map.js';
 import { DTypeError, IndexError } from '../errors.js';
 import { allocate } from '../tensor/allocate.js';
+import { isHalf } from '../tensor/dtype.js';
 import { numel, type Shape } from '../tensor/layout.js';
 import { temporaries } from '../tensor/scope.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
@@ -75,10 +78,14 @@ export function runScatter(
 ): void {
   if (index.numel() === 0) return;
   if (target.numel() === 0) failOnAny(index, fault);
-  else if (op === 'add' && target.dtype === 'bool') {
-    const counts = target.to('int32');
-    runScatter(counts, index, source.to('int32'), { op, dim, fault });
-    target.copy_(counts);
+  else if (op === 'add' && (target.dtype === 'bool' || isHalf(target.dtype))) {
+    // A 16-bit sum that is rounded after each add soon stops growing.
+    const wide = target.dtype === 'bool' ? 'int32' : 'float32';
+    temporaries(() => {
+      const sums = target.detach().to(wide);
+      runScatter(sums, index, source.detach().to(wide), { op, dim, fault });
+      runCopy(sums, target);
+    });
   } else target.storage.device.submit({ kind: 'scatter', op, target, dim, index, source, fault });
 }
 

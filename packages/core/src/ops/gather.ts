@@ -1,56 +1,14 @@
 /** Reading and writing along one dim, at the positions that an index tensor gives. */
+
 import { checkNumber, checkOptions } from '../arguments.js';
 import { DTypeError, ShapeError } from '../errors.js';
 import type { Scalar } from '../tensor/dtype.js';
-import { checkDim, formatShape, type Shape, sameShape } from '../tensor/layout.js';
+import { formatShape, sameShape } from '../tensor/layout.js';
 import { temporaries } from '../tensor/scope.js';
-import { checkSameDevice, checkTensor, Tensor } from '../tensor/tensor.js';
-import {
-  checkIndexTensor,
-  gatherOp,
-  rangeFault,
-  scatterInto,
-  scatterOp,
-  spreadIndex,
-  spreadLocator,
-} from './gather-op.js';
+import { Tensor } from '../tensor/tensor.js';
+import { gatherOp, rangeFault, scatterInto, scatterOp, spreadIndex, spreadLocator } from './gather-op.js';
+import { checkOperands, checkSource, cropTo, lift, liftIndex, shaped, sourcePart } from './gather-operands.js';
 import { checkFits } from './scalars.js';
-
-/** A 0-d tensor counts as a vector of one element here. */
-const lift = (tensor: Tensor) => (tensor.ndim === 0 ? tensor.view([1]) : tensor);
-const shaped = (tensor: Tensor, shape: Shape) => (sameShape(tensor.shape, shape) ? tensor : tensor.view(shape));
-
-function checkOperands(caller: string, input: Tensor, dim: number, index: Tensor): number {
-  checkSameDevice(caller, checkTensor(caller, 'the input', input), checkIndexTensor(caller, 'index', index));
-  return checkDim(caller, dim, input.ndim);
-}
-
-function checkSource(caller: string, input: Tensor, source: Tensor): Tensor {
-  checkSameDevice(caller, input, checkTensor(caller, 'the source', source));
-  if (source.dtype === input.dtype) return source;
-  throw new DTypeError(`${caller}: the source must be ${input.dtype} like the input, got ${source.dtype}`);
-}
-
-/** The leading part of `tensor` that is as large as `index` in every dim but `free`. */
-function cropTo(caller: string, name: string, tensor: Tensor, index: Tensor, free?: number): Tensor {
-  const { shape } = index;
-  const whole = lift(tensor);
-  if (whole.ndim !== shape.length || shape.some((size, d) => d !== free && size > whole.shape[d])) {
-    throw new ShapeError(
-      `${caller}: index must have as many dims as ${name} and be no larger${free === undefined ? '' : ` outside dim ${free}`}, ` +
-        `got shapes ${formatShape(shape)} and ${formatShape(tensor.shape)}`,
-    );
-  }
-  return shape.reduce(
-    (part, size, d) => (d === free || size === part.shape[d] ? part : part.narrow(d, 0, size)),
-    whole,
-  );
-}
-
-/** An index with no elements fits any tensor, as in PyTorch. */
-function liftIndex(index: Tensor, input: Tensor): Tensor {
-  return index.numel() === 0 ? index.view(Array(input.ndim || 1).fill(0)) : lift(index);
-}
 
 /**
  * Picks elements along `dim`: for dim 0, `result[i][j] = input[index[i][j]][j]`. The result has the shape of `index`,
@@ -82,10 +40,10 @@ function scattered(
       source instanceof Tensor || op === 'add'
         ? checkSource(caller, input, source as Tensor)
         : input.newFull([], checkFits(caller, source, input.dtype)).expand(positions.shape);
-    const part = cropTo(caller, 'the source', values, index.numel() === 0 ? liftIndex(index, values) : positions);
+    const part = sourcePart(caller, values, index, positions);
     const attrs = { op, dim: d, fault: rangeFault(caller, 'index', input.shape[d] ?? 1) };
     const region = cropTo(caller, 'the input', input, positions, d);
-    const operands = [positions, shaped(part, positions.shape)] as const;
+    const operands = [positions, part] as const;
     const inPlace = caller.endsWith('_');
     if (!inPlace && region === input) return scatterOp([input, ...operands], attrs)[0];
     const result = inPlace ? input : input.clone();
@@ -145,13 +103,14 @@ interface IndexAddOptions {
   alpha?: number;
 }
 
-function addSlices(
+function writeSlices(
   caller: string,
+  op: 'set' | 'add',
   input: Tensor,
   dim: number,
   index: Tensor,
   source: Tensor,
-  options: IndexAddOptions | undefined,
+  options?: IndexAddOptions,
 ): Tensor {
   const alpha = checkNumber(caller, 'alpha', checkOptions(caller, options, ['alpha']).alpha ?? 1);
   return temporaries(() => {
@@ -166,16 +125,16 @@ function addSlices(
       throw new DTypeError(`${caller}: alpha must be whole for ${input.dtype} operands, got ${alpha}`);
     }
     const values = alpha === 1 ? slices : slices.mul(alpha).to(input.dtype);
-    const adding = { ...attrs, op: 'add' } as const;
-    if (caller === 'indexAdd') return shaped(scatterOp([whole, positions, values], adding)[0], input.shape);
-    scatterInto(caller, whole, positions, values, adding);
+    const writing = { ...attrs, op };
+    if (!caller.endsWith('_')) return shaped(scatterOp([whole, positions, values], writing)[0], input.shape);
+    scatterInto(caller, whole, positions, values, writing);
     return input;
   });
 }
 
 /** A copy where slice `i` of `source` along `dim`, times `alpha`, is added to slice `index[i]`. */
 export function indexAdd(input: Tensor, dim: number, index: Tensor, source: Tensor, options?: IndexAddOptions): Tensor {
-  return addSlices('indexAdd', input, dim, index, source, options);
+  return writeSlices('indexAdd', 'add', input, dim, index, source, options);
 }
 
 /** `indexAdd` in place. */
@@ -186,5 +145,15 @@ export function indexAdd_(
   source: Tensor,
   options?: IndexAddOptions,
 ): Tensor {
-  return addSlices('indexAdd_', input, dim, index, source, options);
+  return writeSlices('indexAdd_', 'add', input, dim, index, source, options);
+}
+
+/** A copy where slice `i` of `source` along `dim` replaces slice `index[i]`. Where indices collide, any one of them wins. */
+export function indexCopy(input: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+  return writeSlices('indexCopy', 'set', input, dim, index, source);
+}
+
+/** `indexCopy` in place. */
+export function indexCopy_(input: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+  return writeSlices('indexCopy_', 'set', input, dim, index, source);
 }

@@ -1,5 +1,6 @@
 /** The tensor ops that are functions of the `torch` namespace. */
 export { clone } from './copy.js';
+export * from './counting.js';
 export {
   arange,
   empty,
@@ -7,10 +8,15 @@ export {
   eye,
   full,
   fullLike,
+  hammingWindow,
+  hannWindow,
   linspace,
+  logspace,
   ones,
   onesLike,
   tensor,
+  trilIndices,
+  triuIndices,
   zeros,
   zerosLike,
 } from './creation.js';
@@ -19,15 +25,15 @@ export { diag, diagEmbed, diagonal, trace, tril, triu } from './diagonal.js';
 export * from './einsum.js';
 export * from './extrema.js';
 export type { TensorOptions } from './factory.js';
-export { gather, indexAdd, indexSelect, scatter, scatterAdd } from './gather.js';
+export { gather, indexAdd, indexCopy, indexSelect, scatter, scatterAdd } from './gather.js';
 export { type Index, type Slice, slice } from './indexing/basic.js';
 export { maskedSelect, maskedSelectAsync, nonzero, nonzeroAsync } from './indexing/get.js';
 export * from './join.js';
+export * as linalg from './linalg.js';
 export * from './logic.js';
 export * from './matmul.js';
-export * from './pointwise/binary.js';
-export * from './pointwise/ternary.js';
-export * from './pointwise/unary.js';
+export * from './order.js';
+export * from './pointwise/index.js';
 export * from './pointwise/where.js';
 export * from './prod.js';
 export * from './products.js';
@@ -40,11 +46,17 @@ export {
   type RandomOptions,
   setRngState,
 } from './random/generator.js';
+export * from './random/multinomial.js';
 export { bernoulli } from './random/sampling.js';
 export * from './rearrange.js';
 export type { Dims, ReduceOptions, ValuesAndIndices } from './reduce-op.js';
+export * from './reductions.js';
+export * from './running.js';
+export { scatterReduce } from './scatter-reduce.js';
+export * from './search.js';
 export * from './softmax.js';
 export * from './sort.js';
 export * from './statistics.js';
 export * from './sum.js';
+export { indexFill, maskedScatter, take, takeAlongDim } from './take.js';
 export * from './views.js';

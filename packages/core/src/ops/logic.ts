@@ -88,15 +88,20 @@ function closeElements(caller: string, input: Tensor, other: Tensor, options: To
   const operands = [input, other, rtol, atol, checkBoolean(caller, 'equalNan', equalNan)];
   const dtype = input.dtype === 'float64' ? 'float64' : 'float32';
   CLOSE.bind(caller, operands, dtype);
-  return all(CLOSE.apply(operands, dtype));
+  return CLOSE.apply(operands, dtype);
+}
+
+/** True where two tensors of one dtype, which broadcast, are close. */
+export function isclose(input: Tensor, other: Tensor, options?: Tolerance): Tensor {
+  return closeElements('isclose', input, other, options);
 }
 
 /** Whether two tensors of one dtype, which broadcast, are close everywhere. It needs a device that can read synchronously. */
 export function allclose(input: Tensor, other: Tensor, options?: Tolerance): boolean {
-  return answer('allclose', () => closeElements('allclose', input, other, options));
+  return answer('allclose', () => all(closeElements('allclose', input, other, options)));
 }
 
 /** Like `allclose`, on any device. */
 export function allcloseAsync(input: Tensor, other: Tensor, options?: Tolerance): Promise<boolean> {
-  return answerAsync(() => closeElements('allcloseAsync', input, other, options));
+  return answerAsync(() => all(closeElements('allcloseAsync', input, other, options)));
 }

@@ -3,6 +3,7 @@ import * as engine from '../autograd/engine.js';
 import type { Operand } from '../tensor/promotion.js';
 import { Tensor } from '../tensor/tensor.js';
 import * as copy from './copy.js';
+import * as counting from './counting.js';
 import * as diagonal from './diagonal.js';
 import * as extrema from './extrema.js';
 import * as gather from './gather.js';
@@ -11,21 +12,25 @@ import * as put from './indexing/put.js';
 import * as logic from './logic.js';
 import * as matmul from './matmul.js';
 import * as newLike from './new-like.js';
-import * as binary from './pointwise/binary.js';
+import * as order from './order.js';
 import { inPlaceForms } from './pointwise/forms.js';
-import * as ternary from './pointwise/ternary.js';
-import * as unary from './pointwise/unary.js';
+import * as pointwise from './pointwise/index.js';
 import { where } from './pointwise/where.js';
 import { printTensor } from './print.js';
 import * as prod from './prod.js';
 import * as products from './products.js';
+import * as multinomial from './random/multinomial.js';
 import * as sampling from './random/sampling.js';
 import * as reading from './read.js';
 import * as rearrange from './rearrange.js';
+import * as reductions from './reductions.js';
+import * as running from './running.js';
+import * as scatterReduce from './scatter-reduce.js';
 import * as softmax from './softmax.js';
 import * as sort from './sort.js';
 import * as statistics from './statistics.js';
 import * as sum from './sum.js';
+import * as take from './take.js';
 import * as views from './views.js';
 
 /** `F` without its first parameter. It keeps up to two overloads; one signature matches as the same two. */
@@ -50,13 +55,16 @@ type InPlaceMethods<Family> = {
 
 declare module '../tensor/tensor.js' {
   interface Tensor
-    extends Methods<typeof unary>,
-      InPlaceMethods<typeof unary>,
-      Methods<typeof binary>,
-      InPlaceMethods<typeof binary>,
-      Methods<typeof ternary>,
-      InPlaceMethods<typeof ternary>,
+    extends Methods<typeof pointwise>,
+      InPlaceMethods<typeof pointwise>,
       Methods<typeof copy>,
+      Methods<typeof counting>,
+      Methods<typeof multinomial>,
+      Methods<typeof order>,
+      Methods<typeof reductions>,
+      Methods<typeof running>,
+      Methods<typeof scatterReduce>,
+      Methods<typeof take>,
       Methods<typeof diagonal>,
       Methods<typeof products>,
       Methods<typeof extrema>,
@@ -106,10 +114,15 @@ const singles = {
 };
 
 const families: object[] = [
-  unary,
-  binary,
-  ternary,
+  pointwise,
   copy,
+  counting,
+  multinomial,
+  order,
+  reductions,
+  running,
+  scatterReduce,
+  take,
   diagonal,
   products,
   extrema,

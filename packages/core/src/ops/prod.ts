@@ -1,25 +1,11 @@
 /** Products. */
 
-import { defineOp, needsRecording } from '../backend/dispatch.js';
+import { defineOp } from '../backend/dispatch.js';
 import { type DType, isHalf } from '../tensor/dtype.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { inFloat32, isAutocastEnabled } from './autocast.js';
-import { cat } from './join.js';
+import { productsBefore } from './doubling.js';
 import { accumulate, type Dims, type Reduced, type ReduceOptions, resolveReduction, runReduce } from './reduce-op.js';
-import { runScan } from './scan-op.js';
-
-/** Moves the columns `by` places to the right, and brings in ones. */
-const shifted = (rows: Tensor, by: number) =>
-  cat([rows.newOnes([rows.shape[0], by]), rows.narrow(1, 0, rows.shape[1] - by)], 1);
-
-/** For each element of a matrix, the product of those before it in its row. */
-function productsBefore(rows: Tensor): Tensor {
-  let products = shifted(rows, 1);
-  if (!needsRecording([rows])) return runScan('prod', products, 1);
-  // Plain multiplications over doubling windows have exact derivatives of every order, also at zeros.
-  for (let window = 1; window < rows.shape[1]; window *= 2) products = products.mul(shifted(products, window));
-  return products;
-}
 
 const prodOp = defineOp<[Tensor], Reduced>({
   name: 'prod',
@@ -34,7 +20,7 @@ const prodOp = defineOp<[Tensor], Reduced>({
       const order = [...input.shape.keys()].sort((a, b) => Number(dims.includes(a)) - Number(dims.includes(b)));
       const moved = input.permute(order);
       const rows = moved.reshape([grad.numel(), -1]).to(isHalf(input.dtype) ? 'float32' : input.dtype);
-      const others = productsBefore(rows).mul(productsBefore(rows.flip(1)).flip(1));
+      const others = productsBefore(rows, 1).mul(productsBefore(rows.flip(1), 1).flip(1));
       const gradient = others.mul(grad.reshape([-1, 1])).view(moved.shape);
       return [gradient.permute(order.map((_, d) => order.indexOf(d)))];
     };

@@ -1,9 +1,9 @@
 /** What the reductions share: their arguments, and the reduce primitive on tensors. */
 import { checkBoolean, checkOptions, isPlainObject } from '../arguments.js';
 import type { ReduceOp } from '../backend/contract.js';
-import { ShapeError } from '../errors.js';
+import { DTypeError, ShapeError } from '../errors.js';
 import { allocate } from '../tensor/allocate.js';
-import { checkDType, type DType, isFloating } from '../tensor/dtype.js';
+import { checkDType, type DType, isFloating, isHalf } from '../tensor/dtype.js';
 import { checkDims, contiguousStrides, formatShape, type Shape } from '../tensor/layout.js';
 import { temporaries } from '../tensor/scope.js';
 import { checkTensor, type Tensor } from '../tensor/tensor.js';
@@ -91,4 +91,15 @@ export function runReduce(op: ReduceOp, input: Tensor, dims: readonly number[], 
     output: { buffer: result.buffer, dtype: result.dtype, shape: outer, strides: contiguousStrides(outer), offset: 0 },
   });
   return result;
+}
+
+/** Runs `compute` on a floating-point input, in at least single precision. */
+export function widened(
+  caller: string,
+  input: Tensor,
+  compute: (wide: Tensor) => Tensor,
+  dtype: DType = input.dtype,
+): Tensor {
+  if (!isFloating(dtype)) throw new DTypeError(`${caller}: expected a floating-point input, got ${dtype}`);
+  return temporaries(() => compute(input.to(isHalf(dtype) ? 'float32' : dtype)).to(dtype));
 }

@@ -1,12 +1,11 @@
 /** Reductions that take several passes. The 16-bit floats go through them as float32. */
 import { checkBoolean, checkNumber, checkOptions, isPlainObject } from '../arguments.js';
 import { defineOp } from '../backend/dispatch.js';
-import { ArgumentError, DTypeError } from '../errors.js';
+import { ArgumentError } from '../errors.js';
 import { sign } from '../ir/derivative.js';
 import type { Expr } from '../ir/expr.js';
-import { type DType, isFloating, isHalf } from '../tensor/dtype.js';
+import { isFloating } from '../tensor/dtype.js';
 import { numel } from '../tensor/layout.js';
-import { temporaries } from '../tensor/scope.js';
 import type { Tensor } from '../tensor/tensor.js';
 import { PointwiseOp } from './pointwise/op.js';
 import {
@@ -17,16 +16,11 @@ import {
   reducedShape,
   resolveReduction,
   runReduce,
+  widened,
 } from './reduce-op.js';
 
 const formula = (name: string, expression: (...operands: Expr[]) => Expr) =>
   new PointwiseOp({ name, takes: 'onlyFloat', expression });
-
-/** Runs `compute` on a floating-point input, in at least single precision. */
-function widened(caller: string, input: Tensor, compute: (wide: Tensor) => Tensor, dtype: DType = input.dtype): Tensor {
-  if (!isFloating(dtype)) throw new DTypeError(`${caller}: expected a floating-point input, got ${dtype}`);
-  return temporaries(() => compute(input.to(isHalf(dtype) ? 'float32' : dtype)).to(dtype));
-}
 
 /** A reduction whose gradient comes from its input and result. `gradient` gets the reduced dims kept, with size 1. */
 function reduction<A extends Reduced>(
@@ -95,8 +89,8 @@ const normOp = reduction<Reduced & { p: number }>(
 
 /** The arguments of `norm`, by name. */
 interface NormOptions extends ReduceOptions {
-  /** Defaults to 2. */
-  p?: number;
+  /** Defaults to 2, which `'fro'` also stands for. */
+  p?: number | 'fro';
   /** Defaults to every dim. */
   dim?: Dims;
 }
@@ -105,26 +99,26 @@ interface NormOptions extends ReduceOptions {
  * The vector `p`-norm over `dim`, or over everything, of a floating-point input. As in PyTorch, `p` comes first. It
  * defaults to 2, and can be 0, negative or infinite. Where the norm is 0, so is the gradient.
  */
-export function norm(input: Tensor, p?: number, dim?: Dims | ReduceOptions, options?: ReduceOptions): Tensor;
+export function norm(input: Tensor, p?: number | 'fro', dim?: Dims | ReduceOptions, options?: ReduceOptions): Tensor;
 export function norm(input: Tensor, options: NormOptions): Tensor;
 export function norm(
   input: Tensor,
-  order?: number | NormOptions,
+  order?: number | 'fro' | NormOptions,
   dim?: Dims | ReduceOptions,
   options?: ReduceOptions,
 ): Tensor {
   if (isPlainObject(order) && dim === undefined) {
     const named = checkOptions('norm', order as NormOptions, ['p', 'dim', 'keepdim']);
-    return norm(input, checkNumber('norm', 'p', named.p ?? 2), named.dim, { keepdim: named.keepdim });
+    return norm(input, named.p, named.dim, { keepdim: named.keepdim });
   }
-  const p = checkNumber('norm', 'p', order ?? 2);
+  const p = order === 'fro' ? 2 : checkNumber('norm', 'p', order ?? 2);
   const { dims, shape } = resolveReduction('norm', input, dim, options, ['keepdim']);
   if (p < 0 || p === Infinity) checkNotEmpty('norm', input, dims);
   return widened('norm', input, (wide) => normOp([wide], { p, dims, shape })[0]);
 }
 
 /** Options of `var` and `std`. */
-interface VarianceOptions extends ReduceOptions {
+export interface VarianceOptions extends ReduceOptions {
   /** What is taken off the number of elements before dividing by it. Defaults to 1. */
   correction?: number;
   /** The older way to give a correction of 1 or 0. */

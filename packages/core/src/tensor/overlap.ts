@@ -1,5 +1,5 @@
 import { ArgumentError } from '../errors.js';
-import { isExpanded, numel, sameShape, span } from './layout.js';
+import { isExpanded, type Layout, numel, sameShape, span } from './layout.js';
 import type { Tensor } from './tensor.js';
 
 const isDense = (tensor: Tensor) => !isExpanded(tensor) && span(tensor) === numel(tensor.shape);
@@ -21,4 +21,18 @@ export function needsSnapshot(caller: string, target: Tensor, input: Tensor): bo
     return false;
   if (!isDense(target) || !isDense(input)) return true;
   throw new ArgumentError(`${caller}: an operand overlaps part of the tensor being written. clone() the operand first`);
+}
+
+/** The dim of the largest stride whose slices may share elements with each other, if there is one. */
+export function overlappingDim({ shape, strides }: Layout): number | undefined {
+  if (numel(shape) === 0) return undefined;
+  const dims = [...shape.keys()]
+    .filter((d) => shape[d] > 1)
+    .sort((a, b) => strides[a] - strides[b] || shape[a] - shape[b] || b - a);
+  let [found, reach]: [number | undefined, number] = [undefined, 0];
+  for (const d of dims) {
+    if (strides[d] <= reach) found = d;
+    reach += (shape[d] - 1) * strides[d];
+  }
+  return found;
 }

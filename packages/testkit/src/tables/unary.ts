@@ -1,6 +1,7 @@
 /** Pointwise functions of one tensor. */
 import { ALL, FLOATS, FULL, type Row, type RowOptions, row, withOptions } from '../case/case.js';
-import { any, between, computed, edges, type Input, listed, nonzero } from '../case/inputs.js';
+import { any, between, edges, type Input, listed, nonzero } from '../case/inputs.js';
+import { magnitudes } from './magnitudes.js';
 import { POOLED, SOME_TAILS } from './sizes.js';
 
 const positive = (...shape: number[]) => between(0.1, 9, ...shape);
@@ -29,15 +30,6 @@ function rowsOf(name: Name, domain: (...shape: number[]) => Input): Row[] {
     call(name, edges(12), { dtypes: ALL, gradients: false, signedZeros }),
   ];
 }
-
-/** Values of both signs from `2 ** low` to `2 ** high`, evenly spread in their exponents. */
-const magnitudes = (low: number, high: number, count: number) =>
-  computed(`of magnitude 2^${low}..2^${high}`, [count], (random, i) => {
-    const exponent = Math.floor(low + ((high - low) * i) / count);
-    let value = random.between(1, 2) * (i % 2 === 0 ? 1 : -1);
-    for (let k = 0; k < Math.abs(exponent); k++) value *= exponent < 0 ? 0.5 : 2;
-    return value;
-  });
 
 const signed = (values: number[]) => listed([...values, ...values.map((value) => -value)]);
 

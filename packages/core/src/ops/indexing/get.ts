@@ -1,13 +1,15 @@
 /** Reading by index lists and masks. */
+import { checkBoolean, checkOptions } from '../../arguments.js';
 import { DTypeError } from '../../errors.js';
 import { broadcastShapes, contiguousStrides } from '../../tensor/layout.js';
 import { temporaries } from '../../tensor/scope.js';
 import { checkSameDevice, checkTensor, type Tensor } from '../../tensor/tensor.js';
 import { gatherOp } from '../gather-op.js';
 import { PointwiseOp } from '../pointwise/op.js';
+import { finishAsync, finishSync, type Measured } from '../sized.js';
 import { plan } from './advanced.js';
 import { applyBasic, type Index, isMask, type Selection } from './basic.js';
-import { afterCounting, countSync, truePositions } from './masks.js';
+import { afterCounting, countOnDevice, countSync, truePositions } from './masks.js';
 
 const masksOf = ({ selectors }: Selection) => selectors.map(({ tensor }) => tensor).filter(isMask);
 
@@ -80,16 +82,29 @@ function coordinates(caller: string, mask: Tensor, count: number): Tensor {
   return UNRAVEL.apply([positions, strides, sizes]).to('int64');
 }
 
-/** The coordinates of the non-zero elements, as int64 `[count, ndim]` in row-major order. It needs synchronous reads. */
-export function nonzero(input: Tensor): Tensor {
-  return temporaries(() => {
-    const mask = checkTensor('nonzero', 'the input', input).to('bool');
-    return coordinates('nonzero', mask, countSync('nonzero', mask));
-  });
+function locating(caller: string, input: Tensor, options?: { asTuple?: boolean }): Measured<Tensor | Tensor[]> {
+  const asTuple = checkBoolean(caller, 'asTuple', checkOptions(caller, options, ['asTuple']).asTuple ?? false);
+  const flags = checkTensor(caller, 'the input', input).to('bool');
+  return {
+    size: countOnDevice(flags),
+    state: [asTuple && flags.ndim === 0 ? flags.view([1]) : flags],
+    finish: (count, mask) => (asTuple ? coordinates(caller, mask, count).unbind(1) : coordinates(caller, mask, count)),
+  };
+}
+
+/**
+ * The coordinates of the non-zero elements, as int64 `[count, ndim]` in row-major order, or with `asTuple` as a vector
+ * for each dim. It needs synchronous reads.
+ */
+export function nonzero(input: Tensor, options: { asTuple: true }): Tensor[];
+export function nonzero(input: Tensor, options?: { asTuple?: false }): Tensor;
+export function nonzero(input: Tensor, options?: { asTuple?: boolean }): Tensor | Tensor[] {
+  return finishSync('nonzero', () => locating('nonzero', input, options));
 }
 
 /** Like `nonzero`, on any device. It looks at the elements as they are at the call. */
-export async function nonzeroAsync(input: Tensor): Promise<Tensor> {
-  const mask = checkTensor('nonzeroAsync', 'the input', input).to({ dtype: 'bool', copy: true });
-  return afterCounting([mask], [mask], ([count]) => coordinates('nonzeroAsync', mask, count));
+export function nonzeroAsync(input: Tensor, options: { asTuple: true }): Promise<Tensor[]>;
+export function nonzeroAsync(input: Tensor, options?: { asTuple?: false }): Promise<Tensor>;
+export function nonzeroAsync(input: Tensor, options?: { asTuple?: boolean }): Promise<Tensor | Tensor[]> {
+  return finishAsync(() => locating('nonzeroAsync', input, options));
 }

@@ -1,5 +1,7 @@
 /** Turns pointwise ops into public functions, each with an in-place twin that `methods.ts` installs. */
+
 import { checkOptions } from '../../arguments.js';
+import type { Expr } from '../../ir/expr.js';
 import type { DType } from '../../tensor/dtype.js';
 import type { Operand } from '../../tensor/promotion.js';
 import type { Tensor } from '../../tensor/tensor.js';
@@ -34,4 +36,13 @@ export function binary(record: PointwiseRecord): (input: Operand, other: Operand
     checkOptions(op.caller, options, []);
     return run(input, op, [input, other]);
   });
+}
+
+/** A real function of one tensor, given its `slope` at `x`, where its value is `y`. */
+export function smooth(
+  name: string,
+  expression: (x: Expr) => Expr,
+  slope: (x: Expr, y: Expr) => Expr,
+): (input: Tensor) => Tensor {
+  return unary({ name, takes: 'float', expression, derivative: (grad, y, x) => [grad.mul(slope(x, y))] });
 }

@@ -20,8 +20,8 @@ import {
   promoteTypes,
   type Scalar,
 } from '../../tensor/dtype.js';
-import { broadcastShapes, formatShape, type Shape, sameShape } from '../../tensor/layout.js';
-import { needsSnapshot } from '../../tensor/overlap.js';
+import { broadcastShapes, formatShape, isContiguous, type Shape, sameShape } from '../../tensor/layout.js';
+import { needsSnapshot, overlappingDim } from '../../tensor/overlap.js';
 import { nearestFloat } from '../../tensor/precision.js';
 import { commonDType, type Operand } from '../../tensor/promotion.js';
 import { temporaries } from '../../tensor/scope.js';
@@ -115,7 +115,13 @@ export class PointwiseOp {
     }
     const recorded = bound.recorded || (isGradEnabled() && target.requiresGrad);
     checkWritable(caller, target, recorded);
-    if (bound.recorded || this.roundsFirst(bound) || tensors.some((input) => needsSnapshot(caller, target, input))) {
+    if (!isContiguous(target) && overlappingDim(target) !== undefined) {
+      temporaries(() => this.writeInTurn(caller, target, operands, bound, recorded));
+    } else if (
+      bound.recorded ||
+      this.roundsFirst(bound) ||
+      tensors.some((input) => needsSnapshot(caller, target, input))
+    ) {
       temporaries(() => this.writeThroughCopy(caller, target, operands, bound));
     } else {
       runMap(this.program(operands, dtype, target.dtype), tensors, bound.scalars, [target]);
@@ -128,6 +134,34 @@ export class PointwiseOp {
   /** Whether a tensor has to be rounded to the 16-bit float that it is compared with, as a number is. */
   private roundsFirst({ dtype, tensors }: Bound): boolean {
     return this.record.predicate === true && isHalf(dtype) && tensors.some((tensor) => tensor.dtype !== dtype);
+  }
+
+  /**
+   * Writes to a view whose elements share places, as the windows of `unfold` do. As in PyTorch, each write sees those
+   * before it, so `add_` accumulates. Slices that cannot collide are written one after the other.
+   */
+  private writeInTurn(
+    caller: string,
+    target: Tensor,
+    operands: readonly Operand[],
+    bound: Bound,
+    recorded: boolean,
+  ): void {
+    const result = bound.recorded ? this.apply(operands, bound.dtype) : undefined;
+    withGradMode(false, () => {
+      result?.edge?.node.rescueFrom(target);
+      const program = this.program(operands, bound.dtype, target.dtype);
+      const write = (output: Tensor, ...inputs: Tensor[]): void => {
+        const dim = overlappingDim(output);
+        if (dim === undefined) runMap(program, inputs, bound.scalars, [output]);
+        else
+          for (let i = 0; i < output.shape[dim]; i++)
+            temporaries(() => write(output.select(dim, i), ...inputs.map((input) => input.select(dim, i))));
+      };
+      const apart = (input: Tensor) => (needsSnapshot(caller, target, input) ? input.clone() : input);
+      write(target, ...bound.tensors.map((input) => apart(input).expand(target.shape)));
+    });
+    if (recorded) recordWrite(caller, target, result);
   }
 
   private writeThroughCopy(caller: string, target: Tensor, operands: readonly Operand[], bound: Bound): void {

@@ -1,4 +1,5 @@
 /** Pointwise functions of one tensor. Each is also a Tensor method, with an in-place form. */
+import { checkInteger, checkOptions } from '../../arguments.js';
 import { sign as signOf } from '../../ir/derivative.js';
 import type { Expr } from '../../ir/expr.js';
 import type { Tensor } from '../../tensor/tensor.js';
@@ -7,7 +8,7 @@ import { PointwiseOp } from './op.js';
 
 const one = (x: Expr) => x.like(1);
 const logistic = (x: Expr) => one(x).div(x.neg().exp().add(1));
-const rounding = (name: 'floor' | 'ceil' | 'round' | 'trunc') =>
+const rounding = (name: 'floor' | 'ceil' | 'trunc') =>
   unary({ name, takes: 'number', expression: (x) => (x.isFloat ? x.apply(name) : x) });
 
 /** `-x`. */
@@ -113,8 +114,22 @@ export const floor = rounding('floor');
 /** Rounds up. */
 export const ceil = rounding('ceil');
 
-/** Rounds to the nearest integer, and ties to the even one. */
-export const round = rounding('round');
+const ROUND = new PointwiseOp({
+  name: 'round',
+  takes: 'number',
+  expression: (x) => (x.isFloat ? x.apply('round') : x),
+});
+const roundScaled = (name: string, expression: (x: Expr, scale: Expr) => Expr) =>
+  new PointwiseOp({ name, takes: 'onlyFloat', expression }, 'round');
+const ROUND_FINE = roundScaled('round_fine', (x, scale) => x.mul(scale).apply('round').div(scale));
+const ROUND_COARSE = roundScaled('round_coarse', (x, scale) => x.div(scale).apply('round').mul(scale));
+
+/** Rounds to the nearest integer, and ties to the even one. A float can keep `decimals` places, which may be negative. */
+export const round = withInPlace((run) => (input: Tensor, options?: { decimals?: number }): Tensor => {
+  const decimals = checkInteger('round', 'decimals', checkOptions('round', options, ['decimals']).decimals ?? 0);
+  if (decimals === 0) return run(input, ROUND, [input]);
+  return run(input, decimals > 0 ? ROUND_FINE : ROUND_COARSE, [input, 10 ** Math.abs(decimals)]);
+});
 
 /** Rounds toward zero. */
 export const trunc = rounding('trunc');

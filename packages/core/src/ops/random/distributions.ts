@@ -2,6 +2,7 @@
  * Random fills as `map` programs. An element's bits are the cipher of its position and the op's number, under the seed.
  * All three arrive at run time, so each distribution compiles once for a dtype.
  */
+import { checkInteger } from '../../arguments.js';
 import { runMap } from '../../backend/map.js';
 import { ArgumentError, DTypeError } from '../../errors.js';
 import { type Expr, elementIndex, type ScalarType } from '../../ir/expr.js';
@@ -86,6 +87,19 @@ export function fillNormal(caller: string, target: Tensor, mean: number, std: nu
   normal(target, generator, [mean, std]);
 }
 
+/** The draw is kept above 0, so that its logarithm and reciprocal are finite. */
+const exponential = distribution('exponential', ['real', 'real'], ({ blocks, real, parameters: [rate, least] }) => {
+  const unit = unitInterval(blocks[0], real).max(2 ** -((SIGNIFICAND_BITS[real] as number) + 1));
+  return unit.neg().apply('log1p').neg().div(rate).max(least);
+});
+
+/** Fills `target` from an exponential distribution, with values above 0. */
+export function fillExponential(caller: string, target: Tensor, rate: number, generator: Generator): void {
+  checkFloating(caller, target.dtype);
+  if (rate <= 0) throw new ArgumentError(`${caller}: lambda must be above 0, got ${rate}`);
+  exponential(target, generator, [rate, target.dtype === 'float16' ? 2 ** -24 : 0]);
+}
+
 const trial = ({ blocks, real, parameters, inputs }: Draw) =>
   unitInterval(blocks[0], real).lt(inputs[0] ?? parameters[0]);
 
@@ -127,8 +141,14 @@ export function checkHoldsIntegers(caller: string, dtype: DType, low: bigint, hi
   }
 }
 
-/** Fills `target` with integers from `[low, high)`, which its dtype must hold. */
-export function fillIntegers(target: Tensor, low: bigint, high: bigint, generator: Generator): void {
+/** A bound of a range of integers, which is a whole number or a bigint. */
+export const checkBound = (caller: string, name: string, value: unknown): bigint =>
+  typeof value === 'bigint' ? value : BigInt(checkInteger(caller, name, value));
+
+/** Fills `target` with integers from `[low, high)`. Throws if there are none, or its dtype cannot hold them all. */
+export function fillIntegers(caller: string, target: Tensor, low: bigint, high: bigint, generator: Generator): void {
+  if (low >= high) throw new ArgumentError(`${caller}: low must be less than high, got ${low} and ${high}`);
+  checkHoldsIntegers(caller, target.dtype, low, high);
   const narrow = fitsInteger(low, 'int32') && fitsInteger(high - 1n, 'int32');
   (narrow ? narrowIntegers : wideIntegers)(target, low, high - low, generator);
 }

@@ -1,25 +1,31 @@
 /** Random ops on an existing tensor. Each is also a Tensor method. */
-import { checkNumber, checkOptions, isPlainObject } from '../../arguments.js';
+
+import { checkNumber, checkOptions, gatherArguments, type InOrder } from '../../arguments.js';
 import { assign, overwrite } from '../../autograd/writes.js';
 import { defineOp } from '../../backend/dispatch.js';
 import { ArgumentError, DTypeError, ShapeError } from '../../errors.js';
 import { allocate } from '../../tensor/allocate.js';
+import { elementSize } from '../../tensor/dtype.js';
 import { broadcastsTo, formatShape } from '../../tensor/layout.js';
+import { SIGNIFICAND_BITS } from '../../tensor/precision.js';
 import { temporaries } from '../../tensor/scope.js';
 import { checkSameDevice, checkTensor, Tensor } from '../../tensor/tensor.js';
 import { checkNone } from '../check-range.js';
-import { fillNormal, fillTrials, fillTrialsFrom, fillUniform } from './distributions.js';
+import {
+  checkBound,
+  fillExponential,
+  fillIntegers,
+  fillNormal,
+  fillTrials,
+  fillTrialsFrom,
+  fillUniform,
+} from './distributions.js';
 import { findGenerator, type Generator, type RandomOptions } from './generator.js';
 
 /** Parameters come either in order before the options, or by name inside them. */
 function resolveParameters(caller: string, names: readonly string[], args: readonly unknown[]) {
-  const named = isPlainObject(args[0]);
-  const given = args[named ? 0 : names.length] as Record<string, unknown> | undefined;
-  const options = checkOptions(caller, given, named ? [...names, 'generator'] : ['generator']);
-  return {
-    values: names.map((name, i) => (named ? options[name] : args[i])),
-    generator: findGenerator(caller, options),
-  };
+  const given = gatherArguments<Record<string, unknown>>(caller, args, names, ['generator']);
+  return { values: names.map((name) => given[name]), generator: findGenerator(caller, given) };
 }
 
 /** Fills `target` from a distribution whose two parameters default to 0 and 1. */
@@ -42,6 +48,39 @@ export function normal_(target: Tensor, mean?: number, std?: number, options?: R
 export function normal_(target: Tensor, options: RandomOptions & { mean?: number; std?: number }): Tensor;
 export function normal_(target: Tensor, ...args: unknown[]): Tensor {
   return fillWith('normal_', target, ['mean', 'std'], args, fillNormal);
+}
+
+/** Fills a floating-point tensor from the exponential distribution of rate `lambda`, by default 1. */
+export function exponential_(
+  target: Tensor,
+  ...args: InOrder<[lambda: number], RandomOptions & { lambda?: number }>
+): Tensor {
+  const caller = 'exponential_';
+  checkTensor(caller, 'the target', target);
+  const { values, generator } = resolveParameters(caller, ['lambda'], args);
+  const rate = checkNumber(caller, 'lambda', values[0] ?? 1);
+  return overwrite(caller, target, () => fillExponential(caller, target, rate, generator));
+}
+
+type Bound = number | bigint;
+
+/**
+ * Fills a tensor of any dtype with integers from `[from, to)`. A lone bound is `to`. `from` defaults to 0, and `to` to
+ * just past the integers that the dtype holds.
+ */
+export function random_(
+  target: Tensor,
+  ...args: InOrder<[from: Bound, to: Bound], RandomOptions & { from?: Bound; to?: Bound }>
+): Tensor {
+  const caller = 'random_';
+  const { dtype } = checkTensor(caller, 'the target', target);
+  const isLone = (args[1] === undefined || typeof args[1] === 'object') && typeof args[0] !== 'object';
+  const { values, generator } = resolveParameters(caller, ['from', 'to'], isLone ? [undefined, ...args] : args);
+  const digits = SIGNIFICAND_BITS[dtype];
+  const bits = digits ?? (dtype === 'bool' ? 1 : 8 * elementSize(dtype) - Number(dtype !== 'uint8'));
+  const from = checkBound(caller, 'from', values[0] ?? 0);
+  const to = checkBound(caller, 'to', values[1] ?? 2n ** BigInt(bits) + (digits ? 1n : 0n));
+  return overwrite(caller, target, () => fillIntegers(caller, target, from, to, generator));
 }
 
 const trialsOp = defineOp<[Tensor], { caller: string; generator: Generator }>({
