@@ -7,6 +7,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
+#include <c10/core/GradMode.h>
 #include <c10/core/InferenceMode.h>
 #include <napi.h>
 
@@ -51,6 +52,7 @@ class Addon : public Napi::Addon<Addon> {
     installBlockCache();
     define<&Addon::findDevice>(env, exports, "findDevice");
     define<&Addon::findOperator>(env, exports, "findOperator");
+    define<&Addon::hasOneDnn>(env, exports, "hasOneDnn");
     define<&Addon::hasAvx512OneDnn>(env, exports, "hasAvx512OneDnn");
     define<&Addon::threads>(env, exports, "threads");
     define<&Addon::openSlot>(env, exports, "openSlot");
@@ -111,6 +113,8 @@ class Addon : public Napi::Addon<Addon> {
     found.DefineProperty(Napi::PropertyDescriptor::Value("arity", Napi::Number::New(info.Env(), arguments.size())));
     return found;
   }
+
+  Napi::Value hasOneDnn(const Info& info) { return Napi::Boolean::New(info.Env(), at::hasMKLDNN()); }
 
   Napi::Value hasAvx512OneDnn(const Info& info) {
     return Napi::Boolean::New(info.Env(), at::hasMKLDNN() && at::get_cpu_capability() == "AVX512");
@@ -187,12 +191,21 @@ class Addon : public Napi::Addon<Addon> {
 
     // For an operator that returns several of its arguments, LibTorch 2.11 drops them before it copies them.
     const auto keptAlive = op.handle.schema().returns().size() > 1 ? stack : torch::jit::Stack();
+    // Autograd's keys stay excluded, so only a kernel that asks for the mode can tell.
+    const c10::AutoGradMode training(info[4].ToBoolean());
     op.handle.callBoxed(stack);
 
     TORCH_CHECK(resultSlots.size() <= stack.size(), "the operator has only ", stack.size(), " results");
     size_t written = 0;
     for (size_t i = 0; i < resultSlots.size(); i++) {
-      const at::Tensor result = standalone(std::move(stack[i]).toTensor());
+      at::Tensor given = std::move(stack[i]).toTensor();
+      if (!given.defined()) {
+        TORCH_CHECK(written + 2 <= words.size(), "there is no room to describe the results");
+        words[written++] = 0;
+        words[written++] = 0;
+        continue;
+      }
+      const at::Tensor result = standalone(std::move(given));
       const auto dtype = std::ranges::find(kDTypes, result.scalar_type());
       TORCH_CHECK(dtype != std::end(kDTypes), "the result has the unsupported dtype ", result.scalar_type());
       TORCH_CHECK(written + 2 + 2 * result.dim() <= words.size(), "there is no room to describe the results");
@@ -209,8 +222,9 @@ class Addon : public Napi::Addon<Addon> {
 
   // A result that JS takes over must start its storage, and share it with nothing.
   static at::Tensor standalone(at::Tensor result) {
-    TORCH_CHECK(result.defined() && result.has_storage(), "the result is not a dense tensor");
-    return result.storage_offset() == 0 && result.storage().use_count() == 1 ? result : result.clone();
+    TORCH_CHECK(result.has_storage(), "the result is not a dense tensor");
+    const bool isShared = result.use_count() > 1 || result.storage().use_count() > 1;
+    return result.storage_offset() == 0 && !isShared ? result : result.clone();
   }
 
   // Node-API cannot ask for a collection, but V8 does a full one at once when external memory leaps.

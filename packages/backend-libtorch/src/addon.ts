@@ -4,6 +4,8 @@ export interface Addon {
   findDevice(name: string): number;
   /** Looks up an operator by its qualified name and overload. `arity` counts its arguments, outputs included. */
   findOperator(name: string, overload: string): { readonly id: number; readonly arity: number };
+  /** Whether LibTorch has oneDNN. */
+  hasOneDnn(): boolean;
   /** Whether LibTorch has oneDNN, and the processor AVX-512. */
   hasAvx512OneDnn(): boolean;
   /** Sets the number of threads if it is given, and returns it. */
@@ -18,9 +20,10 @@ export interface Addon {
   read(slot: number, byteOffset: number, bytes: Uint8Array): void;
   /**
    * Calls an operator. The first `length` words are its arguments and then a slot for each result to keep. It overwrites
-   * them with each kept result's dtype, rank, and the size and stride of each dim.
+   * them with each kept result's dtype, rank, and the size and stride of each dim. An undefined result has rank 0, and its
+   * slot stays empty. `training` turns on ATen's grad mode, where some kernels keep more for backward. Nothing is recorded.
    */
-  call(device: number, operator: number, words: Float64Array, length: number): void;
+  call(device: number, operator: number, words: Float64Array, length: number, training?: boolean): void;
   /** Collects garbage, and returns cached memory to the system. */
   collect(): void;
 }

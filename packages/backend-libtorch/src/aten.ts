@@ -31,6 +31,8 @@ const isOutOfMemory = (error: Error) =>
 export class Aten {
   readonly buffers: Buffers;
   readonly isCpu: boolean;
+  /** Whether oneDNN's operators can run on this device. */
+  readonly hasOneDnn: boolean;
   /** Whether oneDNN multiplies faster than ATen's BLAS here. See `ops/matmul.ts`. */
   readonly prefersOneDnn: boolean;
   private readonly addon: Addon;
@@ -43,6 +45,7 @@ export class Aten {
     this.addon = addon;
     this.device = addon.findDevice(device);
     this.isCpu = device.startsWith('cpu');
+    this.hasOneDnn = this.isCpu && addon.hasOneDnn();
     this.prefersOneDnn = this.isCpu && addon.hasAvx512OneDnn() && /AMD/.test(cpus()[0]?.model);
     this.buffers = new Buffers(addon);
     this.encoder = new Encoder(this.buffers);
@@ -53,10 +56,13 @@ export class Aten {
     this.invoke(name, args, outputs, NONE);
   }
 
-  /** Calls an operator that makes its own results, and returns the first `count`, with the strides that ATen chose. */
-  results(name: string, args: readonly Argument[], count = 1): TorchView[] {
+  /**
+   * Calls an operator that makes its own results, and returns the first `count`, with the strides that ATen chose. One that
+   * is undefined comes as a 0-d view with no storage, to be freed like the rest. `training` is as in `Addon.call`.
+   */
+  results(name: string, args: readonly Argument[], count = 1, training = false): TorchView[] {
     const buffers = Array.from({ length: count }, () => this.buffers.allocate('uint8', 0));
-    this.invoke(name, args, NONE, buffers);
+    this.invoke(name, args, NONE, buffers, training);
     const { words } = this.encoder;
     let at = 0;
     return buffers.map((buffer) => {
@@ -86,6 +92,7 @@ export class Aten {
     args: readonly Argument[],
     outputs: readonly TorchView[],
     results: readonly TorchBuffer[],
+    training = false,
   ): void {
     const { encoder } = this;
     const { id, arity } = this.operators.get(name) ?? this.findOperator(name);
@@ -93,7 +100,7 @@ export class Aten {
     for (let i = 0; i < arity - outputs.length; i++) encoder.add(args[i]);
     for (let i = 0; i < outputs.length; i++) encoder.add(outputs[i]);
     for (let i = 0; i < results.length; i++) encoder.push(this.buffers.slotOf(results[i]));
-    this.attempt(name, () => this.addon.call(this.device, id, encoder.words, encoder.length));
+    this.attempt(name, () => this.addon.call(this.device, id, encoder.words, encoder.length, training));
   }
 
   private findOperator(name: string) {

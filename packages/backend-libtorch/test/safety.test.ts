@@ -63,7 +63,9 @@ describeNative('backend-libtorch', () => {
 
   test('the addon refuses junk', async () => {
     const { addon } = await loadAddon();
-    const names = Object.keys(addon).filter((name) => !['collect', 'threads', 'hasAvx512OneDnn'].includes(name));
+    const names = Object.keys(addon).filter(
+      (name) => !['collect', 'threads', 'hasOneDnn', 'hasAvx512OneDnn'].includes(name),
+    );
     const refused = fuzz(20_000, (c) => addon[c.of(names)](junk(c), junk(c), junk(c), junk(c)));
     expect(refused).toBeGreaterThan(0.8);
     for (const count of [0, -1, 0.5, 1e9, 'two', null]) expect(() => addon.threads(count)).toThrow();

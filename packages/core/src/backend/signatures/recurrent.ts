@@ -59,23 +59,26 @@ export interface RecurrentOps<T> {
 
   /**
    * The pointwise part of one step, in place and with no outputs. `gates` and `recurrent` are `[n, G * H]`: the projections
-   * of the input and of `h`, with their biases. `gates` gets the activated gates, and `recurrent` may be overwritten. The
-   * rest are `[n, H]`. `state` is the old `c` of an LSTM and the old `h` otherwise. `hidden` gets the new `h`, and `extra`
-   * an LSTM's new `c` or the last third of a GRU's `recurrent`. A plain RNN leaves `gates` alone, and has no `extra`.
+   * of the input and of `h`, which hold both biases. `gates` gets the activated gates. The rest are `[n, H]`: `state` is an
+   * LSTM's old `c` or a GRU's old `h`, `hidden` gets the new `h`, and `extra` an LSTM's new `c` or the last third of a
+   * GRU's `recurrent`. A plain RNN has no `state` or `extra`.
    */
-  rnn_gates_: [[gates: T, recurrent: T, state: T, hidden: T, extra: T | undefined], { readonly mode: RnnMode }];
+  rnn_gates_: [
+    [gates: T, recurrent: T, state: T | undefined, hidden: T, extra: T | undefined],
+    { readonly mode: RnnMode },
+  ];
   /**
-   * The derivative of `rnn_gates_`, in place too. The gradient of `hidden` is `grad + carried`. It reads `gates`, `state`
-   * and `extra` as the forward op left them, where a plain RNN's `gates` is its `hidden`. `gradGates` gets the gradient of
-   * the input's projection, which only for a GRU differs from `gradRecurrent`. `gradState` holds what reaches the new
-   * `state` directly, and gets the same for the old one. A plain RNN has none.
+   * The derivative of `rnn_gates_`, in place too. The gradient of `hidden` is `grad + carried`, and `gates`, `state` and
+   * `extra` are as the forward op left them. `gradGates` gets the gradient of the input's projection. Only a GRU has a
+   * `gradRecurrent`, since in the others it is the same. `gradState` holds the gradient of the next step's `state`, and
+   * gets that of this one's.
    */
   rnn_gates_backward_: [
     [
       grad: T,
       carried: T,
       gates: T,
-      state: T,
+      state: T | undefined,
       extra: T | undefined,
       gradGates: T,
       gradRecurrent: T | undefined,
