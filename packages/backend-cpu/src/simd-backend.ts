@@ -2,7 +2,7 @@ import { type Backend, DTYPES } from '@sconce/core/backend';
 import { sort } from './js/primitives.js';
 import { adaptiveKernels } from './kernels/adaptive.js';
 import { attentionKernels } from './kernels/attention.js';
-import { convolutionKernels } from './kernels/convolution.js';
+import { convolutionKernels } from './kernels/convolution/index.js';
 import { ctcKernels } from './kernels/ctc.js';
 import { embeddingKernels } from './kernels/embedding.js';
 import { onHost } from './kernels/host.js';

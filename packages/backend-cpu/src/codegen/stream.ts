@@ -28,6 +28,16 @@ export function loadLanes(dtype: DType, addresses: readonly Value[]): Vec {
   return decode(dtype, registers.map(fill));
 }
 
+/** Stores one element to each of four addresses. */
+export function storeLanes(dtype: DType, addresses: readonly Value[], value: Vec): void {
+  const raw = encode(dtype, value);
+  for (const [lane, address] of addresses.entries()) storeLane(elementSize(dtype), address, raw, lane);
+}
+
+function storeLane(size: number, address: Value, raw: readonly Value[], lane: number): void {
+  v128.storeLane(size, address, raw[size === 8 ? lane >> 1 : 0], size === 8 ? lane & 1 : lane);
+}
+
 /** Evenly spaced elements from an address on. */
 export class Stream {
   readonly dtype: DType;
@@ -86,8 +96,7 @@ export class Stream {
       return;
     }
     for (let lane = 0; lane < (typeof lanes === 'number' ? lanes : LANES); lane++) {
-      const [part, position] = size === 8 ? [raw[lane >> 1], lane & 1] : [raw[0], lane];
-      const put = () => v128.storeLane(size, advance(at, skip + lane, this.stride), part, position);
+      const put = () => storeLane(size, advance(at, skip + lane, this.stride), raw, lane);
       if (typeof lanes === 'object' && lane > 0) when(i32.gtU(lanes, lane), put);
       else put();
     }

@@ -1,5 +1,6 @@
 /** The `map` primitive. */
 import {
+  buildProgram,
   coalesce,
   type DType,
   Expr,
@@ -53,6 +54,17 @@ export function map(
   pushScalars(args, scalars);
   const total = numel(shape);
   runtime.launch(kernel, args, total, total * (costOf(program) + 3 / nest.sizes[0]), 16);
+}
+
+const copies = new Map<string, Program>();
+
+/** Copies between views of one shape, and casts if their dtypes differ. */
+export function copy(runtime: Runtime, from: CpuView, to: CpuView): void {
+  const key = from.dtype + to.dtype;
+  const program =
+    copies.get(key) ?? buildProgram('copy', { inputs: [from.dtype], scalars: [], outputs: [to.dtype] }, ([x]) => [x]);
+  copies.set(key, program);
+  map(runtime, program, [from, to]);
 }
 
 const zero = programFamily('zero', 0, () => [new Expr('constant', 'int32')]);

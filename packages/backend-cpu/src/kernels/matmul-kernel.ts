@@ -4,18 +4,18 @@
  * A task is one block of the output. For each slab of up to DEPTH steps of k, it copies its columns of B into panels as
  * wide as a tile, which stay in the L2 cache. It then copies STRIP rows of A at a time into panels as high as a tile,
  * which stay in L1, and sweeps them across B. A panel holds, for each step of k, the values that a tile needs side by
- * side, so the innermost loop is the same for every layout and dtype. A tile's sums live in eight registers: more would
- * spill on x64.
+ * side, so the innermost loop is the same for every layout and dtype.
  */
 import { computeType, type DType, elementSize, type LoopNest, type Program } from '@sconce/core/backend';
-import { local, repeat, type Value, when } from '../assembler/function.js';
+import { local, type Value, when } from '../assembler/function.js';
 import { i32, v128 } from '../assembler/instructions.js';
 import type { Params } from '../codegen/kernel.js';
 import { advance, forRange, forVectors, increment, type Lanes, least } from '../codegen/loops.js';
 import { Nest } from '../codegen/nest.js';
 import { readScalars, render } from '../codegen/render.js';
 import { loadLanes, type Spacing, Stream } from '../codegen/stream.js';
-import { isWide, LANES, Vec } from '../codegen/vec.js';
+import { accumulateTile, emptyTile, TILE_ROWS, tileWidth, transpose } from '../codegen/tile.js';
+import { LANES, type Vec } from '../codegen/vec.js';
 import { scratchAddress } from '../runtime.js';
 
 export const DEPTH = 256;
@@ -23,7 +23,6 @@ export const DEPTH = 256;
 export const STRIP = 16;
 /** The most columns in a task. */
 export const WIDTH = 256;
-const TILE_ROWS = 4;
 
 /** Which of a factor's dims is adjacent in memory: the one across its lines, k, or neither. */
 export type Order = 'lines' | 'depth' | 'neither';
@@ -49,24 +48,6 @@ interface Factor {
   readonly depthStride: Value;
   /** Lines in a panel. */
   readonly width: number;
-}
-
-function transpose(rows: readonly Vec[]): Vec[] {
-  const { type } = rows[0];
-  if (isWide(type)) {
-    const pair = (r: number, k: number) =>
-      v128.shuffle(8, rows[r].parts[k >> 1], rows[r + 1].parts[k >> 1], [k & 1, 2 + (k & 1)]);
-    return rows.map((_, k) => Vec.of(type, [pair(0, k), pair(2, k)]));
-  }
-  const mix = (bytes: number, a: Vec, b: Vec, picks: number[]) =>
-    Vec.of(type, [v128.shuffle(bytes, a.parts[0], b.parts[0], picks)]);
-  return [
-    [0, 4, 1, 5],
-    [2, 6, 3, 7],
-  ].flatMap((picks) => {
-    const [upper, lower] = [mix(4, rows[0], rows[1], picks), mix(4, rows[2], rows[3], picks)];
-    return [mix(8, upper, lower, [0, 2]), mix(8, upper, lower, [1, 3])];
-  });
 }
 
 /** Elements from one panel to the next. The extra keeps panels off the same cache sets. */
@@ -120,25 +101,11 @@ function packStrip(
 export function multiplyPanels(left: Stream, right: Stream, depth: Value, rows: number, vectors: number): Vec[][] {
   const type = computeType(left.dtype);
   const size = elementSize(type);
-  const sums = Array.from({ length: rows }, () =>
-    Array.from({ length: vectors }, () => Vec.constant(type, 0).variable()),
-  );
-  const [a, b] = [local(left.address), local(right.address)];
-  const end = local(advance(b, depth, vectors * LANES * size));
-  // One step a turn: before Node 24, V8 moves all the loads of an unrolled body to its top, and spills them.
-  repeat(() => {
-    const columns = sums[0].map((_, v) => new Stream(type, b).load(0, undefined, v * LANES));
-    for (const [r, row] of sums.entries()) {
-      const repeated = local(v128.loadSplat(size, a, r * size));
-      const factor = Vec.of(
-        type,
-        columns[0].parts.map(() => repeated),
-      );
-      for (const [v, sum] of row.entries()) sum.set(factor.madd(columns[v], sum));
-    }
+  const sums = emptyTile(type, rows, vectors);
+  const a = local(left.address);
+  accumulateTile(sums, right.address, depth, (use) => {
+    use((r) => v128.loadSplat(size, a, r * size));
     increment(a, rows * size);
-    increment(b, vectors * LANES * size);
-    return i32.ne(b, end);
   });
   return sums;
 }
@@ -148,7 +115,7 @@ export function generateMatmul(
   { dtype, stored, orders, batch, epilogue, spacings }: MatmulVariant,
 ): void {
   const type = computeType(dtype);
-  const tileColumns = isWide(type) ? LANES : 2 * LANES;
+  const tileColumns = tileWidth(type);
   const bases = params.ints(3);
   const [m, n, k, blockRows, blockColumns, rowBlocks, columnBlocks, slab] = params.ints(8);
   const [left, right] = [TILE_ROWS, tileColumns].map(

@@ -1,23 +1,13 @@
 /** The `matmul` primitive and `addmm`: which kernel runs, and how the output is cut into tasks. */
-import {
-  broadcastStrides,
-  buildProgram,
-  coalesce,
-  type DType,
-  elementSize,
-  isHalf,
-  type Kernels,
-  numel,
-  type Program,
-  relayout,
-} from '@sconce/core/backend';
+import { broadcastStrides, coalesce, elementSize, isHalf, type Kernels, numel, relayout } from '@sconce/core/backend';
 import { nestKey, pushNest } from '../codegen/nest.js';
 import { pushScalars } from '../codegen/render.js';
 import { spacingOf } from '../codegen/stream.js';
 import type { CpuBuffer } from '../memory/arena.js';
-import { addressOf, blank, type CpuView, checkLoop, type Runtime, SHARED_WORK } from '../runtime.js';
-import { map } from './map.js';
-import { DEPTH, generateMatmul, type Order, STRIP, WIDTH } from './matmul-kernel.js';
+import { addressOf, blank, type CpuView, checkLoop, type Runtime } from '../runtime.js';
+import { planBlocks, roundUp } from './blocks.js';
+import { copy, map } from './map.js';
+import { DEPTH, generateMatmul, type Order, WIDTH } from './matmul-kernel.js';
 import { programFamily, programId, type Stage } from './programs.js';
 import { reduce } from './reduce.js';
 
@@ -26,28 +16,14 @@ export interface Epilogue extends Stage {
   readonly inputs: readonly CpuView[];
 }
 
-const NANOSECONDS_PER_STEP = 0.035;
-
 const product = programFamily('mul', 2, ([a, b]) => [a.mul(b)]);
-const plusBias = programFamily('add', 2, ([sum, bias]) => [sum.add(bias)]);
-const narrowings: Partial<Record<DType, Program>> = {};
+const sum = programFamily('add', 2, ([a, b]) => [a.add(b)]);
+
+/** The epilogue that adds a matrix. */
+export const plusBias = (bias: CpuView): Epilogue => ({ program: sum(bias.dtype), inputs: [bias], scalars: [] });
 
 const orderOf = (lineStride: number, depthStride: number): Order =>
   lineStride === 1 ? 'lines' : depthStride === 1 ? 'depth' : 'neither';
-const roundUp = (value: number, unit: number) => Math.ceil(value / unit) * unit;
-
-/** Blocks as large as can be, since each packs its own operands, but enough of them to share evenly between threads. */
-function cut(m: number, n: number, batches: number, wanted: number, threads: number): [rows: number, columns: number] {
-  let [down, across] = [1, Math.ceil(n / WIDTH)];
-  for (;;) {
-    const tasks = batches * down * across;
-    const [rows, columns] = [m / down, n / across];
-    const even = tasks >= wanted && (wanted === 1 || tasks % threads === 0 || tasks >= 8 * threads);
-    if (even || Math.max(rows, columns) <= STRIP) return [roundUp(rows, 4), roundUp(columns, 8)];
-    if (rows >= columns) down++;
-    else across++;
-  }
-}
 
 function packed(runtime: Runtime, a: CpuView, b: CpuView, output: CpuView, epilogue?: Epilogue): void {
   const rank = output.shape.length - 2;
@@ -67,14 +43,7 @@ function packed(runtime: Runtime, a: CpuView, b: CpuView, output: CpuView, epilo
   const variant = { dtype, stored: output.dtype, orders, batch, epilogue: epilogue?.program, spacings };
   const kernel = runtime.kernel(generateMatmul, key, (params) => generateMatmul(params, variant));
 
-  const work = batches * (roundUp(m, 4) * roundUp(n, 8) * (k + 8) * NANOSECONDS_PER_STEP * (size === 8 ? 2 : 1) + 100);
-  const { threads } = runtime;
-  const wanted =
-    work < SHARED_WORK
-      ? 1
-      : Math.max(Math.min(threads, Math.floor((2 * work) / SHARED_WORK)), Math.min(work / 1e6, 4 * threads));
-  const [rows, columns] = cut(m, n, batches, wanted, threads);
-  const [down, across] = [Math.ceil(m / rows), Math.ceil(n / columns)];
+  const { rows, columns, down, across, work } = planBlocks(runtime, dtype, batches, [m, n, k], [Infinity, WIDTH]);
   const slab = roundUp(k / Math.ceil(k / DEPTH), 4);
 
   runtime.arena.hold([a, b, output, ...extras]);
@@ -108,8 +77,7 @@ export function matmul(runtime: Runtime, a: CpuView, b: CpuView, output: CpuView
     // Slabs add up in the output, which has to be wide enough for that.
     const wide = blank('float32', shape);
     packed(runtime, a, b, wide);
-    narrowings[dtype] ??= buildProgram('copy', { inputs: ['float32'], scalars: [], outputs: [dtype] }, ([x]) => [x]);
-    map(runtime, narrowings[dtype], [wide, output]);
+    copy(runtime, wide, output);
     runtime.free(wide);
   } else packed(runtime, a, b, output, epilogue);
 }
@@ -119,8 +87,7 @@ export function matmulKernels(runtime: Runtime): Kernels<CpuBuffer> {
     addmm([bias, a, b], _attrs, [{ dtype, shape }]) {
       if (isHalf(dtype)) return undefined;
       const output = blank(dtype, shape);
-      const inputs = [relayout(bias, shape, broadcastStrides(bias, shape))];
-      matmul(runtime, a, b, output, { program: plusBias(dtype), inputs, scalars: [] });
+      matmul(runtime, a, b, output, plusBias(relayout(bias, shape, broadcastStrides(bias, shape))));
       return { outputs: [output] };
     },
   };

@@ -1,0 +1,2 @@
+import { nn } from '@sconce/core';
+console.log(new nn.Linear(1,2))
