@@ -187,7 +187,9 @@ export async function runCase(
   torch.manualSeed(7);
   const run = new Run(given, elements, setup);
   const storages = run.inputs.map(({ storage }) => storage);
-  const before = await read(storages);
+  // Reads are issued together and awaited late, since each wait costs a GPU a round trip.
+  const before = read(storages);
+  let after: typeof before | undefined;
 
   const compute = async (): Promise<Outcome> => {
     ledger.reads = 0;
@@ -197,7 +199,12 @@ export async function runCase(
     demand(given.reads || ledger.reads === 0, () => `the call read values on the host ${ledger.reads} times`);
     const { allocatesUnder = Infinity } = given;
     demand(ledger.largest < allocatesUnder, () => `the call allocated ${ledger.largest} elements at once`);
-    return { outputs: await read(outputs), tracked, gradients: await read(gradients), second: await read(second) };
+    after = read(storages);
+    const [results] = await Promise.all([
+      Promise.all([read(outputs), read(gradients), read(second)]),
+      Promise.allSettled([after]),
+    ]);
+    return { outputs: results[0], tracked, gradients: results[1], second: results[2] };
   };
   const outcome = compute();
   const error = await outcome.then(
@@ -206,7 +213,8 @@ export async function runCase(
   );
   if (error === undefined || error instanceof torch.SconceError) {
     // A deferred error belongs to what the call wrote, so the inputs stay readable.
-    if (error === undefined || !setup.writesFirst) checkUnchanged(run, before, await read(storages), setup.writesFirst);
+    if (error === undefined || !setup.writesFirst)
+      checkUnchanged(run, await before, await (after ?? read(storages)), setup.writesFirst);
     disposeAll(run.owned);
     // What a submodule returns is the user's, since a hook may hold it, so only a scope frees it.
     demand(
