@@ -1,7 +1,7 @@
 import { type Backend, DTYPES } from '@sconce/core/backend';
 import { sort } from './js/primitives.js';
 import { adaptiveKernels } from './kernels/adaptive.js';
-import { attentionKernels } from './kernels/attention.js';
+import { attentionKernels } from './kernels/attention/index.js';
 import { convolutionKernels } from './kernels/convolution/index.js';
 import { ctcKernels } from './kernels/ctc.js';
 import { embeddingKernels } from './kernels/embedding.js';

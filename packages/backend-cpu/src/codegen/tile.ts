@@ -24,10 +24,10 @@ export function emptyTile(type: ScalarType, rows = TILE_ROWS, vectors = tileWidt
 /** Emits one step of the left factor: it calls `use` with a splat load for each row, and then moves on. */
 export type Walk = (use: (factor: (row: number) => Value) => void) => void;
 
-/** Adds `depth` steps, at least one, to `sums`. The panel holds each step's columns side by side. */
-export function accumulateTile(sums: Tile, panel: Value, depth: Value, walk: Walk): void {
+/** Adds `depth` steps, at least one, to `sums`. A step's columns lie side by side, `pitch` bytes after the last step's. */
+export function accumulateTile(sums: Tile, panel: Value, depth: Value, walk: Walk, pitch?: number): void {
   const { type } = sums[0][0];
-  const stepBytes = sums[0].length * LANES * elementSize(type);
+  const stepBytes = pitch ?? sums[0].length * LANES * elementSize(type);
   const b = local(panel);
   const end = local(advance(b, depth, stepBytes));
   // One step a turn: before Node 24, V8 moves all the loads of an unrolled body to its top, and spills them.

@@ -69,9 +69,14 @@ export function copy(runtime: Runtime, from: CpuView, to: CpuView): void {
 
 const zero = programFamily('zero', 0, () => [new Expr('constant', 'int32')]);
 
+/** Sets every element to 0. */
+export function clear(runtime: Runtime, view: CpuView): void {
+  map(runtime, zero(view.dtype), [view]);
+}
+
 /** A contiguous view of new zeros. */
 export function zeros(runtime: Runtime, dtype: DType, shape: Shape): CpuView {
   const result = blank(dtype, shape);
-  map(runtime, zero(dtype), [result]);
+  clear(runtime, result);
   return result;
 }

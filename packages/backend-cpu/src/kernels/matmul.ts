@@ -16,7 +16,7 @@ export interface Epilogue extends Stage {
   readonly inputs: readonly CpuView[];
 }
 
-const product = programFamily('mul', 2, ([a, b]) => [a.mul(b)]);
+export const product = programFamily('mul', 2, ([a, b]) => [a.mul(b)]);
 const sum = programFamily('add', 2, ([a, b]) => [a.add(b)]);
 
 /** The epilogue that adds a matrix. */

@@ -1,6 +1,5 @@
 /** The temporaries of a fused kernel that computes in float32 or float64 only. */
-import { computeType, isHalf, type KernelResult, type Spec } from '@sconce/core/backend';
-import type { CpuBuffer } from '../memory/arena.js';
+import { computeType, isHalf, type Spec } from '@sconce/core/backend';
 import { blank, type CpuView, type Runtime } from '../runtime.js';
 import { copy } from './map.js';
 
@@ -17,7 +16,7 @@ export class Workspace {
     runtime: Runtime,
     specs: readonly Spec[],
     compute: (space: Workspace, outputs: CpuView[]) => void,
-  ): KernelResult<CpuBuffer> {
+  ): { outputs: CpuView[] } {
     const space = new Workspace(runtime);
     const outputs = specs.map(({ dtype, shape }) => blank(dtype, shape));
     try {

@@ -201,7 +201,10 @@ function backwardInput(
   );
   const [from, to] = [b.shape[0] / groups, b.shape[1]];
   const visit = (d: number, job: Contraction): void => {
-    if (d === phases.length) return contract(runtime, job);
+    if (d === phases.length) {
+      contract(runtime, job);
+      return;
+    }
     const [aStep, bStep, outStep] = [a, b, out].map(({ strides }) => strides[d + 2]);
     for (const { start, places, tap, taps, feature } of phases[d]) {
       visit(d + 1, {

@@ -1,3 +1,0 @@
-import type { Runtime } from '../runtime.js';
-
-export const attentionKernels = (_runtime: Runtime) => ({});
