@@ -35,14 +35,22 @@ function agrees(name, count, draw, slack = 1) {
   });
 }
 
+/** The result, and the gradient of every input. */
+const withGradients =
+  (fn) =>
+  (...inputs) => {
+    const leaves = inputs.map((x) => x.detach().requiresGrad_(x.isFloatingPoint()));
+    torch.manualSeed(1);
+    const y = fn(...leaves);
+    const weights = torch.arange(y.numel(), { device: y.device }).remainder(3).sub(1).to(y.dtype).view(y.shape);
+    const asked = leaves.filter((x) => x.requiresGrad);
+    return [y, ...torch.autograd.grad(y, asked, { gradOutputs: weights })];
+  };
+
 const withGradient =
   (fn) =>
-  (x, ...rest) => {
-    const leaf = x.detach().requiresGrad_();
-    const y = fn(leaf, ...rest);
-    const weights = torch.arange(y.numel(), { device: y.device }).remainder(3).sub(1).to(y.dtype).view(y.shape);
-    return [y, ...torch.autograd.grad(y, leaf, { gradOutputs: weights })];
-  };
+  (x, ...rest) =>
+    withGradients((leaf) => fn(leaf, ...rest))(x);
 
 describe('map', () => {
   agrees('casts', 300, (c) => {
@@ -206,4 +214,57 @@ test('an expanded view too long to count in 32 bits is refused', () => {
     () => torch.zeros([1]).scatterAdd(0, repeated([long], 'int64'), repeated([long])),
   ];
   for (const call of calls) expect(call).toThrow(/one op can go through at most 4294901760 elements/);
+});
+
+describe('convolution', () => {
+  const draw = (transposed) => (c) => {
+    const rank = c.of([1, 2, 2, 3]);
+    const each = (choices) => Array.from({ length: rank }, () => c.of(choices));
+    const [groups, dtype] = [c.of([1, 1, 2, 3]), c.of(FLOATS)];
+    const [from, to] = [c.of([1, 1, 2, 5, 9, rank === 1 ? 200 : 4]), c.of([1, 1, 2, 4, 9, rank === 1 ? 140 : 17])];
+    const plain = c.below(6) === 0;
+    const [taps, stride, dilation] = [each([1, 2, 3]), each([1, 1, 2, 3]), each([1, 1, 2])].map((list) =>
+      plain ? list.fill(1) : list,
+    );
+    const padding = each(plain ? [0] : [0, 1, 2]);
+    const extra = [
+      [0, 3, from * to > 100 ? 9 : 1500],
+      [0, 2, 16],
+      [0, 1, 2],
+    ][rank - 1];
+    const sizes = taps.map((k, d) => (transposed ? 2 * padding[d] : (k - 1) * dilation[d]) + 1 + c.of(extra));
+    const options = { stride, padding, dilation, groups };
+    if (transposed) options.outputPadding = stride.map((step, d) => c.below(Math.max(step, dilation[d])));
+    const weight = transposed ? [groups * from, to, ...taps] : [groups * to, from, ...taps];
+    const small = () => c.below(9) / 8 - 0.5;
+    const inputs = [[c.of([1, 3]), groups * from, ...sizes], weight, [groups * to]].map((shape) =>
+      randomTensor(c, shape, dtype, small),
+    );
+    const name = `conv${transposed ? 'Transpose' : ''}${rank}d`;
+    return [inputs, withGradients((x, w, bias) => F[name](x, w, { ...options, bias }))];
+  };
+  agrees('plain', 100, draw(false));
+  agrees('transposed', 100, draw(true));
+});
+
+describe('attention', () => {
+  agrees('blocks, masks, groups and dropout', 40, (c) => {
+    const [samples, groups, heads] = [c.of([1, 2]), c.of([1, 2]), c.of([1, 1, 3])];
+    const [length, keys] = [c.of([2, 7, 64, 131]), c.of([1, 5, 65, 130])];
+    const [width, valueWidth, dtype] = [c.of([1, 6, 16]), c.of([1, 4, 9]), c.of(['float32', 'float64'])];
+    const inputs = [
+      [samples, groups * heads, length, width],
+      [samples, groups, keys, width],
+      [samples, groups, keys, valueWidth],
+    ].map((shape) => randomTensor(c, shape, dtype, () => c.next() * 2 - 1));
+    const masked = c.of([undefined, 'bool', dtype]);
+    if (masked)
+      inputs.push(randomTensor(c, [c.of([1, samples]), 1, c.of([1, length]), keys], masked, () => c.below(3)));
+    const options = { isCausal: !masked && c.below(2) === 0, dropoutP: c.of([0, 0, 0.3]), enableGqa: true };
+    return [
+      inputs,
+      (q, k, v, attnMask) =>
+        withGradients((...qkv) => F.scaledDotProductAttention(...qkv, { ...options, attnMask }))(q, k, v),
+    ];
+  });
 });

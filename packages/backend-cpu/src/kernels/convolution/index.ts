@@ -25,7 +25,10 @@ const LEAST_PART = 1024;
 const LARGEST_SPLIT_WEIGHT = 2 ** 16;
 
 const spatial = ({ shape }: Spec) => shape.slice(2);
-const shifted = (view: CpuView, by: number): CpuView => ({ ...view, offset: view.offset + by });
+const shifted = (view: CpuView, by: number): CpuView => ({
+  ...relayout(view, view.shape, view.strides),
+  offset: view.offset + by,
+});
 const dot = (a: readonly number[], b: readonly number[]) => a.reduce((sum, x, d) => sum + x * b[d], 0);
 
 /** `image` in its compute type, such that indices from `-before` up to `reach` exist and are 0 outside it. */
@@ -263,6 +266,16 @@ function backwardWeight(space: Workspace, b: CpuView, image: CpuView, out: CpuVi
     reduce(runtime, { op: 'sum' }, [relayout(partial, [length, parts], [1, length])], relayout(out, [length]));
 }
 
+/** It can also say no if the sum overflows. */
+function allFinite(runtime: Runtime, weight: CpuView): boolean {
+  if (!isFloating(weight.dtype)) return true;
+  const sum = blank(weight.dtype === 'float64' ? 'float64' : 'float32', []);
+  reduce(runtime, { op: 'sum' }, [weight], sum);
+  const [value] = runtime.arena.read(sum.buffer, 0, 1);
+  runtime.free(sum);
+  return Number.isFinite(value);
+}
+
 export function convolutionKernels(runtime: Runtime): Kernels<CpuBuffer> {
   const run = (features: Spec, result: Spec, compute: (space: Workspace, out: CpuView) => void) => {
     if (!isFloating(result.dtype) || result.shape.length > RANK) return undefined;
@@ -274,10 +287,13 @@ export function convolutionKernels(runtime: Runtime): Kernels<CpuBuffer> {
       run(result, result, (space, out) =>
         forward(space, image, space.widened(weight), bias && space.widened(bias), out, attrs),
       ),
+    // Features past the ends are read as zeros, and an infinite weight would turn those into NaN.
     convolution_backward_input: ([features, weight, bias], attrs, [result]) =>
-      run(features, result, (space, out) =>
-        backwardInput(space, features, space.widened(weight), bias && space.widened(bias), out, attrs),
-      ),
+      !allFinite(runtime, weight)
+        ? undefined
+        : run(features, result, (space, out) =>
+            backwardInput(space, features, space.widened(weight), bias && space.widened(bias), out, attrs),
+          ),
     convolution_backward_weight: ([features, image], attrs, [result]) =>
       run(features, result, (space, out) => backwardWeight(space, space.widened(features), image, out, attrs)),
   };

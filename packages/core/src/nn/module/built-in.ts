@@ -5,6 +5,14 @@ import { Cloneable } from './cloneable.js';
 
 const OPTIONS = /* @__PURE__ */ Symbol('options');
 
+const bodies = /* @__PURE__ */ new WeakSet<object>();
+
+/** Marks a class that stands between {@link builtIn}'s and an Impl, so that the Impl still has its built-in name. */
+export function sharedBody<C extends object>(body: C): C {
+  bodies.add(body);
+  return body;
+}
+
 /** A module that is configured by an instance `O` of the Options class that `D` declares. */
 export interface Configured<O, D extends Declaration> extends Cloneable {
   /**
@@ -44,7 +52,7 @@ export function builtIn<D extends Declaration, P extends readonly (keyof D)[], O
 
     constructor(...args: OptionsArguments<D, P>) {
       // A user's subclass goes by its own name.
-      super(Object.getPrototypeOf(new.target) === Base ? `${name}Impl` : undefined);
+      super(bodies.has(Object.getPrototypeOf(new.target)) ? `${name}Impl` : undefined);
       this[OPTIONS] = new type(...args);
       this.reset();
     }
@@ -68,5 +76,5 @@ export function builtIn<D extends Declaration, P extends readonly (keyof D)[], O
       return `${name}(${shown.map((key) => `${snakeCase(key)}=${format(values[key])}`).join(', ')})`;
     }
   }
-  return Base;
+  return sharedBody(Base);
 }

@@ -101,7 +101,10 @@ export function loadState(root: Members, state: unknown, options?: LoadOptions):
       misshapen.push(`'${key}' must have shape ${formatShape(target.shape)}, got ${formatShape(source.shape)}`);
     }
   }
-  const missingKeys = [...own].flatMap(([key, target]) => (pairs.has(target) ? [] : [key]));
+  // As in Python, a checkpoint from before batch norms counted their batches still loads.
+  const missingKeys = [...own].flatMap(([key, target]) =>
+    pairs.has(target) || /(^|\.)num_batches_tracked$/.test(key) ? [] : [key],
+  );
   const unexpectedKeys = [...given.keys()].filter((key) => !own.has(key));
 
   const prefix = wrapperPrefix(unexpectedKeys, own);
