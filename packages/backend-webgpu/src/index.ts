@@ -15,12 +15,18 @@ import {
 } from '@sconce/core/backend';
 import { identify, requestDevice } from './device.js';
 import { type Exposed, expose, wrap } from './interop.js';
+import { attentionKernels } from './kernels/attention.js';
+import { convolutionKernels } from './kernels/convolution.js';
+import { crossEntropyKernels } from './kernels/cross-entropy.js';
 import { ctcKernels } from './kernels/ctc.js';
+import { embeddingKernels } from './kernels/embedding.js';
 import { gather, scatter } from './kernels/indexed.js';
 import { argReduce, scan, softmaxKernels } from './kernels/lines.js';
 import { map } from './kernels/map.js';
 import { matmul, matmulKernels } from './kernels/matmul.js';
 import { nllKernels } from './kernels/nll.js';
+import { normalizationKernels } from './kernels/normalization.js';
+import { poolingKernels } from './kernels/pooling.js';
 import { reduce, reduceKernels } from './kernels/reduce.js';
 import { sort } from './kernels/sort.js';
 import { GpuBuffer } from './runtime/memory.js';
@@ -72,6 +78,20 @@ export interface WebGpuBackend extends Backend {
   expose(tensor: Tensor): Exposed;
 }
 
+const FAMILIES = [
+  matmulKernels,
+  reduceKernels,
+  softmaxKernels,
+  nllKernels,
+  crossEntropyKernels,
+  ctcKernels,
+  convolutionKernels,
+  poolingKernels,
+  normalizationKernels,
+  embeddingKernels,
+  attentionKernels,
+];
+
 function create(name: string, given: GPUDevice | undefined, memoryLimit: number): WebGpuBackend {
   let started: Runtime | undefined;
   let description = 'WebGPU';
@@ -90,8 +110,7 @@ function create(name: string, given: GPUDevice | undefined, memoryLimit: number)
       const made = new Runtime(device, memoryLimit, adapter.isSoftware);
       started = made;
       description = `WebGPU on ${adapter.name}${adapter.isSoftware ? ' (software)' : ''}`;
-      for (const family of [matmulKernels, reduceKernels, softmaxKernels, nllKernels, ctcKernels])
-        Object.assign(kernels, family(made));
+      for (const family of FAMILIES) Object.assign(kernels, family(made));
     },
     allocate(dtype, length) {
       const buffer = new GpuBuffer(dtype, length);

@@ -13,21 +13,23 @@ const MOST_TARGETS = 2 ** 14;
 /** Up to this many, zeroing the gradient is not worth a dispatch of its own. */
 const FEW_CLASSES = 32;
 
-/** Declares `counts` and `weight` for the target at `at[1]`, which is number `position`. Both kernels number their operands so. */
-function readTarget(shader: Shader, weighted: boolean, position: string): string {
+/** Declares `counts` and `weight` for the target at `at[1]`, which is number `position`. `weight` is the code for that of `label`. */
+export function readTarget(shader: Shader, weight: string, position: string): string {
   return `
     let label = ${loadIndex(shader, 1, 'at[1]')};
     let ignored = all(label == vec2u(ignore_low, ignore_high));
     let counts = !ignored & below(label, vec2u(classes, 0u));
     if (!ignored & !counts) { report(0u, ${position}, label); }
-    let weight = select(0.0, ${weighted ? 'load2(label.x * weight_stride)' : '1.0'}, counts);`;
+    let weight = select(0.0, ${weight}, counts);`;
 }
+
+const weightOf = (weighted: boolean) => (weighted ? 'load2(label.x * weight_stride)' : '1.0');
 
 const SHARED_NAMES = ['classes', 'ignore_low', 'ignore_high', 'weight_stride'];
 
 function generateForward(shader: Shader, team: Team, weighted: boolean, reduction: NllLossAttrs['reduction']): string {
   const names = shader.name(...SHARED_NAMES, 'lines', 'length', 'class_stride');
-  const read = `let at = positions(${shader.nest}, j); ${readTarget(shader, weighted, 'j')}
+  const read = `let at = positions(${shader.nest}, j); ${readTarget(shader, weightOf(weighted), 'j')}
     let loss = select(0.0, -weight * load0(at[0] + label.x * class_stride), counts);`;
   return (
     nestFunctions(2) +
@@ -53,7 +55,7 @@ function generateBackward(shader: Shader, weighted: boolean, reduction: NllLossA
       `${shader.name(...SHARED_NAMES, 'total', 'class_stride', 'cleared')}
     if (thread >= total) { return; }
     let at = positions(${shader.nest}, thread);
-    ${readTarget(shader, weighted, 'thread')}
+    ${readTarget(shader, weightOf(weighted), 'thread')}
     for (var c = 0u; c < cleared; c++) { store4(at[2] + c * class_stride, 0.0); }
     if (counts) { store4(at[2] + label.x * class_stride, weight * (-load0(at[0]) ${reduction === 'mean' ? '/ load3(0u)' : ''})); }`,
     )

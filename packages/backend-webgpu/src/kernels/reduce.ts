@@ -1,7 +1,9 @@
 /** Sums, products and extremes, with an optional program before them. A long line is cut into parts, and those reduced again. */
 import {
+  buildProgram,
   coalesce,
   computeType,
+  type Expr,
   type Kernels,
   numel,
   type Program,
@@ -20,6 +22,12 @@ export interface Reduction {
   readonly op: FoldOp;
   readonly prologue?: { readonly program: Program; readonly scalars: readonly ScalarValue[] };
   readonly divisor?: number;
+}
+
+/** A prologue of `count` floats of any dtypes, whose terms are float32. */
+export function floatPrologue(name: string, count: number, term: (inputs: Expr[]) => Expr): Reduction['prologue'] {
+  const signature = { inputs: new Array(count).fill('float32'), scalars: [], outputs: ['float32'] } as const;
+  return { program: buildProgram(name, signature, (inputs) => [term(inputs)]), scalars: [] };
 }
 
 /** Elements for each thread of a workgroup's part: few, so that one long line fills a GPU. */

@@ -60,13 +60,13 @@ export class Team {
   }
 
   /** Declares `name` as the combination of `value` over every `j` of `length`, the same in every member. `prepare` runs first. */
-  fold(name: string, op: FoldOp, type: ScalarType, value: string, prepare = ''): string {
+  fold(name: string, op: FoldOp, type: ScalarType, value: string, prepare = '', length = 'length'): string {
     const { size } = this;
     return `
       var ${name} = ${neutral(op, type)};
-      for (var start = member; start < length; start += ${size * BLOCK}u) {
+      for (var start = member; start < ${length}; start += ${size * BLOCK}u) {
         var part = ${neutral(op, type)};
-        for (var j = start; j < min(length, start + ${size * BLOCK}u); j += ${size}u) { ${prepare} part = ${combine(op, type, 'part', value)}; }
+        for (var j = start; j < min(${length}, start + ${size * BLOCK}u); j += ${size}u) { ${prepare} part = ${combine(op, type, 'part', value)}; }
         ${name} = ${combine(op, type, name, 'part')};
       }
       ${size > 1 ? this.join(name, op, type) : ''}`;

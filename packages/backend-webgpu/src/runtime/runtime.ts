@@ -12,7 +12,7 @@ import {
 import { appendNest } from '../wgsl/nest.js';
 import { NARROWING, Shader } from '../wgsl/shader.js';
 import { fromWords, gpuSize, toWords } from './formats.js';
-import { Block, GpuBuffer, type GpuView, Memory } from './memory.js';
+import { Block, GpuBuffer, type GpuView, Memory, TENSOR_USAGE } from './memory.js';
 import type { Outcome } from './outcome.js';
 import type { Pipeline } from './pipelines.js';
 import { Queue } from './queue.js';
@@ -60,8 +60,9 @@ export class Runtime {
   /** The most threads in a workgroup that kernels use. */
   readonly mostThreads: number;
   private readonly mostBindings: number;
-  /** Fills a binding that a shader will not read. */
-  private readonly unread = new Block(8);
+  /** Never written to, so it holds zeros. It also fills a binding that a shader will not read. */
+  private readonly nothing = new GpuBuffer('int64', 1);
+  private readonly unread = new Block(this.nothing.bytes);
   private readonly pipelines = new WeakMap<object, Map<string, Pipeline>>();
 
   constructor(device: GPUDevice, memoryLimit: number, isSoftware: boolean) {
@@ -76,6 +77,13 @@ export class Runtime {
     this.isSoftware = isSoftware;
     this.mostThreads = limits.maxComputeInvocationsPerWorkgroup >= 256 ? 256 : 64;
     this.mostBindings = limits.maxStorageBuffersPerShaderStage;
+    this.unread.gpu = device.createBuffer({ size: this.unread.size, usage: TENSOR_USAGE });
+    this.nothing.lease = { block: this.unread };
+  }
+
+  /** A 0-d zero. In place of a missing input, it lets one shader serve calls with and without that. */
+  zero(dtype: DType): GpuView {
+    return { buffer: this.nothing, dtype, shape: [], strides: [], offset: 0 };
   }
 
   launch(launch: Launch): void {
@@ -94,9 +102,15 @@ export class Runtime {
     const merged = this.fitBindings(op, operands, inputs.length, places, words, faults ? 1 : 0);
     this.noteEffects(outcome, launch);
 
-    // A buffer is bound once, however many operands it holds: it cannot be both read-only and writable.
+    // A buffer that is written to can be bound only once. Others are shared only if bindings are short, since that takes
+    // a shader of its own.
+    const short = places.length + (faults ? 1 : 0) > this.mostBindings;
     const blocks: Block[] = [];
-    const bindings = places.map((block) => (blocks.includes(block) ? blocks.indexOf(block) : blocks.push(block) - 1));
+    const bindings = places.map((block) =>
+      blocks.includes(block) && (short || places.includes(block, inputs.length))
+        ? blocks.indexOf(block)
+        : blocks.push(block) - 1,
+    );
     if (faults) blocks.push(this.queue.records);
     words.push(0, faults ? this.queue.check(outcome, faults) : 0, Number(inPlace));
     for (const { dtype } of outputs) if (NARROWING[dtype]) words.push(...NARROWING[dtype]);

@@ -4,6 +4,7 @@
  * Parameters come in rows of four words. A dim starts a row, and is its size and then each operand's stride.
  */
 import type { LoopNest } from '@sconce/core/backend';
+import { repeat } from './shader.js';
 
 const rowsOfDim = (operands: number) => (operands >> 2) + 1;
 
@@ -26,15 +27,14 @@ export const innerStride = (nest: string, k: number): string =>
 /** WGSL for `positions(nest, i)`, which gives where element `i` lies in each of `count` operands, for the nest at row `nest`. */
 export function nestFunctions(count: number): string {
   const rows = rowsOfDim(count);
-  const each = (code: (row: number) => string) => Array.from({ length: rows }, (_, row) => code(row)).join(' ');
   return `
     fn positions(nest: u32, i: u32) -> array<u32, ${count}> {
-      ${each((row) => `var at${row}: vec4u;`)}
+      ${repeat(rows, (row) => `var at${row} = vec4u();`)}
       var rest = i;
       for (var dim = nest; rest != 0u; dim += ${rows}u) {
-        ${each((row) => `let row${row} = parameters[dim + ${row}u];`)}
+        ${repeat(rows, (row) => `let row${row} = parameters[dim + ${row}u];`)}
         let next = rest / row0.x;
-        ${each((row) => `at${row} += (rest - next * row0.x) * row${row};`)}
+        ${repeat(rows, (row) => `at${row} += (rest - next * row0.x) * row${row};`)}
         rest = next;
       }
       return array(${Array.from({ length: count }, (_, k) => `at${(k + 1) >> 2}[${(k + 1) % 4}]`).join(', ')});

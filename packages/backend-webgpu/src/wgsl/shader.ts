@@ -27,6 +27,10 @@ export const NARROWING: Partial<Record<DType, readonly [mask: number, sign: numb
   int32: [0xffffffff, 0],
 };
 
+/** The lines that `code` gives for each number below `count`. */
+export const repeat = (count: number, code: (i: number) => string): string =>
+  Array.from({ length: count }, (_, i) => code(i)).join('\n');
+
 /** The value of the stored bits `word`. */
 export function decode(dtype: DType, word: string): string {
   if (isHalf(dtype)) return `from_${dtype}(${word})`;
@@ -89,6 +93,11 @@ export class Shader {
   /** Statements that name the next parameters, as u32s. */
   name(...names: string[]): string {
     return names.map((name) => `let ${name} = word(${this.claim(1)}u);`).join('\n');
+  }
+
+  /** Statements that name the next parameters, four at a time, as vec4us. */
+  vectors(...names: string[]): string {
+    return names.map((name) => `let ${name} = vec4u(${repeat(4, () => `word(${this.claim(1)}u),`)});`).join('\n');
   }
 
   /** The array of words that holds operand `k`, and the position in it of element `i`. */
