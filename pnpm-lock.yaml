@@ -35,6 +35,9 @@ importers:
       typescript:
         specifier: ~7.1.2
         version: 7.1.2
+      vite:
+        specifier: ~8.4.6
+        version: 8.4.6(@types/node@20.19.43)(esbuild@0.28.2)
       vitest:
         specifier: ~4.1.12
         version: 4.1.12(@types/node@20.19.43)(vite@8.4.6(@types/node@20.19.43)(esbuild@0.28.2))
