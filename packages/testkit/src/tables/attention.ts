@@ -1,8 +1,9 @@
 /** `scaledDotProductAttention`, and MultiheadAttention with its functional form. */
-import type { nn as Modules } from '@sconce/core';
-import { FLOATS, FULL, type Row, type RowOptions, row, withOptions } from '../case/case.js';
+import type { nn as Modules, Tensor } from '@sconce/core';
+import { FLOATS, FULL, type ModuleSpec, moduleRow, type Row, type RowOptions, row, withOptions } from '../case/case.js';
 import { any, between, computed, constant, type Input, mask, typed } from '../case/inputs.js';
 import { torch } from '../case/program.js';
+import { printedLinear, printedTree } from './layers.js';
 
 const { nn } = torch;
 const F = nn.functional;
@@ -26,11 +27,11 @@ function hiding(label: string, rows: number, columns: number, hidden: (i: number
 }
 
 function dropping(inputs: readonly Input[], given: Attend, options?: RowOptions): Row {
-  const body = (q: never, k: never, v: never, attnMask: never) => {
+  const body = (q: Tensor, k: Tensor, v: Tensor, attnMask: Tensor) => {
     torch.manualSeed(3);
     return F.scaledDotProductAttention(q, k, v, { ...given, attnMask });
   };
-  return row(inputs, body as never, { accuracy: 'seeded', ...options });
+  return row(inputs, body, { accuracy: 'seeded', ...options });
 }
 
 const SMALL: Sizes = [2, 2, 3, 5, 4];
@@ -94,4 +95,99 @@ const dotProduct = withOptions({ variants: [] }, [
   attend(small, { dropoutP: 1.5 }, { throws: 'ArgumentError' }),
 ]);
 
-export const attention = [...dotProduct];
+type Multihead = Omit<Partial<ReturnType<Modules.MultiheadAttentionOptions['toObject']>>, 'embedDim' | 'numHeads'>;
+type Forward = Modules.functional.MultiheadAttentionForwardOptions;
+
+const weight = (...shape: number[]) => between(-0.7, 0.7, ...shape);
+
+/** A MultiheadAttention with two heads. */
+export function multiheadSpec(width: number, given: Multihead): Required<ModuleSpec<Modules.MultiheadAttention>> {
+  const { bias = true, addBiasKv, kdim, vdim } = given;
+  const separate = {
+    q_proj_weight: weight(width, width),
+    k_proj_weight: weight(width, kdim ?? width),
+    v_proj_weight: weight(width, vdim ?? width),
+  };
+  return {
+    build: () => new nn.MultiheadAttention(width, 2, given),
+    state: {
+      ...(kdim || vdim ? separate : { in_proj_weight: weight(3 * width, width) }),
+      ...(bias && { in_proj_bias: weight(3 * width) }),
+      ...(addBiasKv && { bias_k: any(1, 1, width), bias_v: any(1, 1, width) }),
+      'out_proj.weight': weight(width, width),
+      ...(bias && { 'out_proj.bias': weight(width) }),
+    },
+    printed: printedTree('MultiheadAttention', { out_proj: printedLinear(width, width, bias) }),
+  };
+}
+
+/** A bool mask that hides about a third of the keys, but never the first. */
+export const hidesSome = (...shape: number[]): Input =>
+  typed(
+    'bool',
+    computed('hiding some', shape, (random, at) =>
+      at % shape[shape.length - 1] > 0 && random.between(0, 3) < 1 ? 1 : 0,
+    ),
+  );
+
+/** The mask of `Transformer.generateSquareSubsequentMask`. */
+export const subsequent = (size: number): Input =>
+  constant(computed('causal', [size, size], (_, at) => (at % size > at / size ? -Infinity : 0)));
+
+/** The tensors that follow the first `count`, under the names of `masks`. */
+export const named = (masks: object, count: number, tensors: Tensor[]): Record<string, Tensor> =>
+  Object.fromEntries(Object.keys(masks).map((name, i) => [name, tensors[count + i]]));
+
+/** The last of `inputs` also stands for those of the key and value that are missing. */
+function multihead(
+  given: Multihead,
+  inputs: Input[],
+  masks: { attnMask?: Input; keyPaddingMask?: Input } = {},
+  forward: Forward = {},
+  options?: RowOptions,
+): Row {
+  const body = (module: Modules.MultiheadAttention, ...tensors: Tensor[]) => {
+    const [q, k, v] = [0, 1, 2].map((i) => tensors[Math.min(i, inputs.length - 1)]);
+    const result = module.forward(q, k, v, { ...forward, ...named(masks, inputs.length, tensors) });
+    return forward.needWeights === false ? result[0] : result;
+  };
+  return moduleRow(multiheadSpec(4, given), [...inputs, ...Object.values(masks)], body, options);
+}
+
+const CROSS = [any(3, 2, 4), any(5, 2, 4)];
+const BOTH_MASKS = { attnMask: hidesSome(3, 5), keyPaddingMask: hidesSome(2, 5) };
+const PROJECTIONS = [weight(12, 4), weight(12), weight(4, 4), weight(4)];
+
+const multiheads = withOptions({ variants: [] }, [
+  ...[{}, { needWeights: false }].flatMap((forward) => [
+    multihead({}, [any(3, 2, 4)], {}, forward, { dtypes: FULL }),
+    multihead({ batchFirst: true, bias: false }, [any(2, 3, 4), any(2, 5, 4)], BOTH_MASKS, forward),
+    multihead({ kdim: 3, vdim: 5 }, [any(3, 2, 4), any(5, 2, 3), any(5, 2, 5)], { attnMask: any(4, 3, 5) }, forward),
+    multihead({ addBiasKv: true, addZeroAttn: true }, CROSS, BOTH_MASKS, forward),
+    multihead({}, [any(3, 4), any(5, 4), any(5, 4)], { attnMask: hidesSome(2, 3, 5), keyPaddingMask: any(5) }, forward),
+    multihead({}, [any(3, 2, 4)], { attnMask: subsequent(3) }, { ...forward, isCausal: true }),
+    multihead({ dropout: 1 }, CROSS, {}, forward),
+  ]),
+  multihead({ batchFirst: true }, [any(3, 4)], {}, { averageAttnWeights: false }),
+  multihead({}, CROSS, {}, { averageAttnWeights: false }),
+  multihead({}, [any(3, 0, 4)]),
+  multihead(
+    {},
+    [any(3, 2, 4)],
+    { attnMask: subsequent(3), keyPaddingMask: hidesSome(2, 3) },
+    { needWeights: false, isCausal: true },
+  ),
+  moduleRow(multiheadSpec(4, { dropout: 0.5 }), CROSS, (module, q, k) => module.eval().forward(q, k, k)),
+  multihead({}, CROSS, { attnMask: hidesSome(5, 3) }, {}, { throws: 'ShapeError' }),
+  multihead({}, CROSS, {}, { isCausal: true }, { throws: 'ArgumentError' }),
+
+  row([...CROSS, ...PROJECTIONS, any(1, 1, 4), any(1, 1, 4)], (q, k, w, b, outW, outB, biasK, biasV) =>
+    F.multiHeadAttentionForward(q, k, k, 4, 2, w, b, biasK, biasV, true, 0.5, outW, outB, { training: false }),
+  ),
+  row([...CROSS, weight(4, 4), weight(4, 4), any(4, 6, 2), any(4, 6, 2)], (q, k, w, outW, staticK, staticV) => {
+    const options = { useSeparateProjWeight: true, qProjWeight: w, kProjWeight: w, vProjWeight: w, staticK, staticV };
+    return F.multiHeadAttentionForward(q, k, k, 4, 2, null, null, null, null, false, 0, outW, null, options);
+  }),
+]);
+
+export const attention = [...dotProduct, ...multiheads];

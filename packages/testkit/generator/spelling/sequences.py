@@ -1,0 +1,25 @@
+"""Attention, transformers and recurrent modules."""
+
+import torch
+from torch.nn.utils import rnn
+
+
+def pad_packed_sequence(sequence, **options):
+    """Sconce gives the lengths as numbers."""
+    padded, lengths = rnn.pad_packed_sequence(sequence, **options)
+    return padded, lengths.tolist()
+
+
+def unpad_sequence(padded, lengths, **options):
+    """PyTorch transposes its argument in place, and takes the lengths only as a tensor."""
+    return rnn.unpad_sequence(padded.clone(), torch.as_tensor(lengths), **options)
+
+
+TRANSLATIONS = {
+    "forwardWithPackedInput": lambda module, *args: module(*args),
+    "PackedSequence": lambda data, sizes, **indices: rnn.PackedSequence(data, torch.as_tensor(sizes), **indices),
+    "packPaddedSequenceAsync": rnn.pack_padded_sequence,
+    "padPackedSequence": pad_packed_sequence,
+    "unpadSequence": unpad_sequence,
+    "unpadSequenceAsync": unpad_sequence,
+}
