@@ -109,6 +109,10 @@ function ramp(
   });
 }
 
+/** As in PyTorch, the arguments of a ramp of integers lose their fractions first. */
+const asEndpoint = (value: number, options: TensorOptions | undefined) =>
+  options?.dtype === undefined || isFloating(options.dtype) ? value : Math.trunc(value);
+
 /** Values from `start` up to but not including `end`, `step` apart. Whole arguments give int64, and others float32. */
 export function arange(end: number, options?: TensorOptions): Tensor;
 export function arange(start: number, end: number, options?: TensorOptions & { step?: number }): Tensor;
@@ -117,9 +121,9 @@ export function arange(...args: (number | (TensorOptions & { step?: number }) | 
   const given = args.filter((arg) => arg !== undefined);
   const { step: named, ...options } = isPlainObject(given.at(-1)) ? (given.pop() as { step?: number }) : {};
   const numbers = given.length === 1 ? [0, given[0]] : given;
-  const start = checkNumber('arange', 'start', numbers[0]);
-  const end = checkNumber('arange', 'end', numbers[1]);
-  const step = checkNumber('arange', 'step', numbers[2] ?? named ?? 1);
+  const [start, end, step] = [numbers[0], numbers[1], numbers[2] ?? named ?? 1].map((value, i) =>
+    asEndpoint(checkNumber('arange', ['start', 'end', 'step'][i], value), options),
+  );
   const steps = (end - start) / step;
   if (!(steps >= 0 && steps < 2 ** 31))
     throw new ArgumentError(`arange: cannot go from ${start} to ${end} in up to 2^31 steps of ${step}`);
@@ -132,15 +136,23 @@ export function arange(...args: (number | (TensorOptions & { step?: number }) | 
   return make('arange', [count], placement, (blank) => fillRamp(blank, start, step));
 }
 
-function spacing(caller: string, start: number, end: number, steps: number): (i: number) => number {
+function spacing(
+  caller: string,
+  from: number,
+  to: number,
+  steps: number,
+  options?: TensorOptions,
+): (i: number) => number {
   const last = checkInteger(caller, 'steps', steps, 0) - 1;
-  const step = (checkNumber(caller, 'end', end) - checkNumber(caller, 'start', start)) / (last || 1);
+  const start = asEndpoint(checkNumber(caller, 'start', from), options);
+  const end = asEndpoint(checkNumber(caller, 'end', to), options);
+  const step = (end - start) / (last || 1);
   return (i) => (i <= last / 2 ? start + i * step : end - (last - i) * step);
 }
 
 /** `steps` evenly spaced values from `start` to `end`, both included. */
 export function linspace(start: number, end: number, steps: number, options?: TensorOptions): Tensor {
-  return ramp('linspace', steps, options, 'float32', spacing('linspace', start, end, steps));
+  return ramp('linspace', steps, options, 'float32', spacing('linspace', start, end, steps, options));
 }
 
 /** `base`, by default 10, to the powers that `linspace` gives. */
@@ -151,7 +163,7 @@ export function logspace(
   options?: TensorOptions & { base?: number },
 ): Tensor {
   const { base = 10, ...rest } = checkOptions('logspace', options, [...TENSOR_OPTIONS, 'base']);
-  const exponent = spacing('logspace', start, end, steps);
+  const exponent = spacing('logspace', start, end, steps, options);
   checkNumber('logspace', 'base', base);
   return ramp('logspace', steps, rest, 'float32', (i) => base ** exponent(i));
 }

@@ -1,6 +1,6 @@
 /** Reading and writing along one dim, at the positions that an index tensor gives. */
 
-import { checkNumber, checkOptions } from '../arguments.js';
+import { checkChoice, checkNumber, checkOptions } from '../arguments.js';
 import { DTypeError, ShapeError } from '../errors.js';
 import type { Scalar } from '../tensor/dtype.js';
 import { formatShape, sameShape } from '../tensor/layout.js';
@@ -24,10 +24,21 @@ export function gather(input: Tensor, dim: number, index: Tensor): Tensor {
   });
 }
 
+/** Options of `scatter`. */
+interface ScatterOptions {
+  /** Adds the source to the elements, or multiplies them by it, in place of replacing them. */
+  reduce?: 'add' | 'multiply';
+}
+
+function modeOf(caller: string, options: ScatterOptions | undefined) {
+  const { reduce } = checkOptions(caller, options, ['reduce']);
+  return reduce === undefined ? 'set' : checkChoice(caller, 'reduce', reduce, ['add', 'multiply']);
+}
+
 /** A caller whose name ends in `_` writes to the input. */
 function scattered(
   caller: string,
-  op: 'set' | 'add',
+  op: 'set' | 'add' | 'multiply',
   input: Tensor,
   dim: number,
   index: Tensor,
@@ -37,14 +48,15 @@ function scattered(
   return temporaries(() => {
     const positions = liftIndex(index, input);
     const values =
-      source instanceof Tensor || op === 'add'
+      source instanceof Tensor || caller.startsWith('scatterAdd')
         ? checkSource(caller, input, source as Tensor)
         : input.newFull([], checkFits(caller, source, input.dtype)).expand(positions.shape);
+    const inPlace = caller.endsWith('_');
+    if (op === 'multiply') return input[inPlace ? 'scatterReduce_' : 'scatterReduce'](d, index, values, 'prod');
     const part = sourcePart(caller, values, index, positions);
     const attrs = { op, dim: d, fault: rangeFault(caller, 'index', input.shape[d] ?? 1) };
     const region = cropTo(caller, 'the input', input, positions, d);
     const operands = [positions, part] as const;
-    const inPlace = caller.endsWith('_');
     if (!inPlace && region === input) return scatterOp([input, ...operands], attrs)[0];
     const result = inPlace ? input : input.clone();
     scatterInto(caller, inPlace ? region : cropTo(caller, 'the input', result, positions, d), ...operands, attrs);
@@ -56,13 +68,25 @@ function scattered(
  * A copy with elements replaced along `dim`: for dim 0, `result[index[i][j]][j] = source[i][j]`. `source` is a number,
  * or a tensor of the input's dtype that is at least as large as `index`. Where indices collide, any one of them wins.
  */
-export function scatter(input: Tensor, dim: number, index: Tensor, source: Tensor | Scalar): Tensor {
-  return scattered('scatter', 'set', input, dim, index, source);
+export function scatter(
+  input: Tensor,
+  dim: number,
+  index: Tensor,
+  source: Tensor | Scalar,
+  options?: ScatterOptions,
+): Tensor {
+  return scattered('scatter', modeOf('scatter', options), input, dim, index, source);
 }
 
 /** `scatter` in place. An index that is out of range throws, and leaves the tensor as it was. */
-export function scatter_(input: Tensor, dim: number, index: Tensor, source: Tensor | Scalar): Tensor {
-  return scattered('scatter_', 'set', input, dim, index, source);
+export function scatter_(
+  input: Tensor,
+  dim: number,
+  index: Tensor,
+  source: Tensor | Scalar,
+  options?: ScatterOptions,
+): Tensor {
+  return scattered('scatter_', modeOf('scatter_', options), input, dim, index, source);
 }
 
 /** Like `scatter`, but it adds the elements of `source`, and all that collide count. */
@@ -100,7 +124,7 @@ export function indexSelect(input: Tensor, dim: number, index: Tensor): Tensor {
 /** Options of `indexAdd`. */
 interface IndexAddOptions {
   /** What `source` is multiplied by. Defaults to 1. */
-  alpha?: number;
+  alpha?: number | boolean;
 }
 
 function writeSlices(
@@ -112,7 +136,8 @@ function writeSlices(
   source: Tensor,
   options?: IndexAddOptions,
 ): Tensor {
-  const alpha = checkNumber(caller, 'alpha', checkOptions(caller, options, ['alpha']).alpha ?? 1);
+  const { alpha: factor = 1 } = checkOptions(caller, options, ['alpha']);
+  const alpha = typeof factor === 'boolean' ? Number(factor) : checkNumber(caller, 'alpha', factor);
   return temporaries(() => {
     const { whole, positions, attrs } = slicesAt(caller, input, dim, index);
     const slices = lift(checkSource(caller, input, source));

@@ -1,4 +1,5 @@
 /** Elements by their rank along a dim. */
+
 import { checkBoolean, checkChoice, checkInteger, checkNumber, gatherArguments, type InOrder } from '../arguments.js';
 import { ArgumentError, DTypeError, IndexError, ShapeError } from '../errors.js';
 import { checkDim, formatShape } from '../tensor/layout.js';
@@ -6,6 +7,7 @@ import { temporaries } from '../tensor/scope.js';
 import { checkSameDevice, checkTensor, Tensor } from '../tensor/tensor.js';
 import { inFloat32, isAutocastEnabled } from './autocast.js';
 import { checkNone } from './check-range.js';
+import { positionsLike } from './positions.js';
 import { checkNotEmpty, type ReduceOptions, reducedShape, type ValuesAndIndices } from './reduce-op.js';
 
 type AlongDim = ReduceOptions & { dim?: number };
@@ -85,6 +87,17 @@ export const median = middle('median');
 
 /** Like `median`, of the elements that are not NaN. */
 export const nanmedian = middle('nanmedian');
+
+/** The commonest element along `dim`, by default the last, as `{ values, indices }`. It takes the smallest of those, where it last is. */
+export function mode(input: Tensor, ...args: InOrder<[dim: number], AlongDim>): ValuesAndIndices {
+  return pickRank('mode', input, gatherArguments('mode', args, ['dim'], ['keepdim']), (length, d) => {
+    if (length === 1) return 0;
+    const sorted = input.detach().sort(d).values;
+    const ranks = positionsLike(input, length).view(input.shape.map((_, other) => (other === d ? length : 1)));
+    const runStarts = ranks.where(sorted.ne(sorted.roll(1, d)), 0).cummax(d).values;
+    return ranks.sub(runStarts).argmax(d, { keepdim: true });
+  });
+}
 
 const INTERPOLATIONS = ['linear', 'lower', 'higher', 'nearest', 'midpoint'] as const;
 

@@ -1,10 +1,11 @@
 /** Products of vectors and matrices that are written with `matmul` and `mul`. */
 
-import { checkNumber, checkOptions, gatherArguments, type InOrder } from '../arguments.js';
-import { DTypeError, ShapeError } from '../errors.js';
-import { broadcastsTo, checkDim, formatShape } from '../tensor/layout.js';
+import { gatherArguments, type InOrder } from '../arguments.js';
+import { ShapeError } from '../errors.js';
+import { checkDim, formatShape } from '../tensor/layout.js';
 import { temporaries } from '../tensor/scope.js';
 import { checkSameDevice, checkTensor, type Tensor } from '../tensor/tensor.js';
+import { addProduct, type Factors } from './add-product.js';
 import { inLowPrecision, isAutocastEnabled, withoutAutocast } from './autocast.js';
 import { tensordot } from './einsum.js';
 import { cat } from './join.js';
@@ -64,37 +65,6 @@ export function cross(input: Tensor, other: Tensor, ...args: InOrder<[dim: numbe
     const [a, b] = [input.split(1, d), other.split(1, d)];
     const minor = (i: number, j: number) => a[i].mul(b[j]).addcmul(a[j].neg(), b[i]);
     return cat([minor(1, 2), minor(2, 0), minor(0, 1)], d);
-  });
-}
-
-/** The factors in `beta * input + alpha * product`. */
-interface Factors {
-  /** Defaults to 1. With 0 the input is ignored, even where it is NaN. */
-  beta?: number;
-  /** Defaults to 1. */
-  alpha?: number;
-}
-
-function addProduct(caller: string, input: Tensor, options: Factors | undefined, multiply: () => Tensor): Tensor {
-  checkTensor(caller, 'the input', input);
-  const given = checkOptions(caller, options, ['beta', 'alpha']);
-  const [beta, alpha] = (['beta', 'alpha'] as const).map((name) => {
-    const factor = checkNumber(caller, name, given[name] ?? 1);
-    return input.isFloatingPoint() ? factor : Math.trunc(factor);
-  });
-  return temporaries(() => {
-    const product = multiply();
-    if (!broadcastsTo(input.shape, product.shape)) {
-      throw new ShapeError(
-        `${caller}: an input of shape ${formatShape(input.shape)} does not broadcast to ${formatShape(product.shape)}`,
-      );
-    }
-    if (input.dtype !== product.dtype) {
-      throw new DTypeError(`${caller}: the input must be ${product.dtype} like the factors, got ${input.dtype}`);
-    }
-    const kept =
-      beta === 0 ? input.where(input.newZeros([], { dtype: 'bool' }), 0) : beta === 1 ? input : input.mul(beta);
-    return kept.add(product, { alpha }).to(product.dtype);
   });
 }
 

@@ -1,11 +1,13 @@
 /** Reductions that are written with the others. */
-import { checkChoice, checkNumber, gatherArguments, type InOrder } from '../arguments.js';
+
+import { checkChoice, checkInteger, checkNumber, gatherArguments, type InOrder } from '../arguments.js';
 import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
 import type { DType } from '../tensor/dtype.js';
 import { broadcastShapes, formatShape, numel } from '../tensor/layout.js';
 import { temporaries } from '../tensor/scope.js';
 import { checkSameDevice, checkTensor, type Tensor } from '../tensor/tensor.js';
 import { inFloat32, isAutocastEnabled } from './autocast.js';
+import { checkNone } from './check-range.js';
 import { cat } from './join.js';
 import { type Dims, type ReduceOptions, resolveReduction, widened } from './reduce-op.js';
 import { std, var as variance } from './statistics.js';
@@ -56,6 +58,51 @@ export const varMean = withMean('varMean', variance);
 
 /** `[std, mean]`, with the arguments of `std`. */
 export const stdMean = withMean('stdMean', std);
+
+/** Options of `histc`. */
+interface HistogramOptions {
+  /** Defaults to 100. */
+  bins?: number;
+  /** Where the first bin starts. If it equals `max`, as it does by default, the bins span the input. */
+  min?: number;
+  /** Where the last bin ends, which includes it. */
+  max?: number;
+}
+
+/** How many elements fall in each of `bins` equal intervals, in the input's dtype and with no gradient. Those outside are left out. */
+export function histc(
+  input: Tensor,
+  ...args: InOrder<[bins: number, min: number, max: number], HistogramOptions>
+): Tensor {
+  const { bins = 100, min = 0, max = 0 } = gatherArguments<HistogramOptions>('histc', args, ['bins', 'min', 'max']);
+  checkInteger('histc', 'bins', bins, 1);
+  const fault = () => new ArgumentError('histc: the range of the bins must be finite and in order');
+  if (!(checkNumber('histc', 'min', min) <= checkNumber('histc', 'max', max) && Number.isFinite(max - min)))
+    throw fault();
+  const { dtype } = checkTensor('histc', 'the input', input);
+  if (input.numel() === 0) return input.newZeros([bins]);
+  return temporaries(() => {
+    const x = input
+      .detach()
+      .flatten()
+      .to(dtype === 'float64' ? dtype : 'float32');
+    let [low, high] = [x.newFull([], min), x.newFull([], max)];
+    if (min === max) {
+      const { min: least, max: most } = aminmax(x);
+      const margin = least.eq(most).add(checkNone(most.sub(least).isfinite().logicalNot(), fault));
+      [low, high] = [least.sub(margin), most.add(margin)];
+    }
+    const inside = x.ge(low).logicalAnd_(x.le(high));
+    const places = x
+      .sub(low)
+      .mul_(bins)
+      .div_(high.sub(low))
+      .where(inside, 0)
+      .long()
+      .clampMax_(bins - 1);
+    return x.newZeros([bins], { dtype: 'int32' }).scatterAdd_(0, places, inside.int()).to(dtype);
+  });
+}
 
 /** The `p`-norm of `input - other`. `p` defaults to 2. */
 export function dist(input: Tensor, other: Tensor, ...args: InOrder<[p: number], { p?: number }>): Tensor {

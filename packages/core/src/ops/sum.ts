@@ -79,7 +79,7 @@ export function sumToSize(input: Tensor, shape: Shape): Tensor {
   }
   const lead = input.ndim - sizes.length;
   const dims = [...input.shape.keys()].filter((d) => sizes[d - lead] !== input.shape[d]);
-  if (dims.length === 0) return input;
+  if (dims.length === 0 && (sizes.length > 0 || isFloating(input.dtype))) return input;
   if (isFloating(input.dtype)) return sumOp([input], { dims, shape: sizes })[0];
   return temporaries(() => sum(input, dims).view(sizes));
 }

@@ -97,3 +97,8 @@ export function indexPut_(
   });
   return target;
 }
+
+/** A copy that `indexPut_` has written to. */
+export function indexPut(...[input, ...args]: Parameters<typeof indexPut_>): Tensor {
+  return temporaries(() => indexPut_(checkTensor('indexPut', 'the input', input).clone(), ...args));
+}

@@ -26,12 +26,12 @@ function scaled(name: 'add' | 'sub', takes: PointwiseRecord['takes']) {
     { name: `${name}_alpha`, takes, wraps: true, expression: (a, b, alpha) => a[name](b.mul(alpha)) },
     name,
   );
-  return withInPlace((run) => (input: Operand, other: Operand, options?: { alpha?: number }): Tensor => {
+  return withInPlace((run) => (input: Operand, other: Operand, options?: { alpha?: number | boolean }): Tensor => {
     const { alpha } = checkOptions(name, options, ['alpha']);
     if (alpha === undefined) return run(input, plain, [input, other]);
     const { dtype } = plain.bind(name, [input, other]);
-    checkNumber(name, 'alpha', alpha);
-    if (!isFloating(dtype) && !Number.isInteger(alpha))
+    if (dtype !== 'bool' || typeof alpha !== 'boolean') checkNumber(name, 'alpha', alpha);
+    if (!isFloating(dtype) && !Number.isInteger(Number(alpha)))
       throw new DTypeError(`${name}: alpha must be whole for ${dtype} operands, got ${alpha}`);
     return run(input, withAlpha, [input, other, alpha], dtype);
   });
@@ -157,7 +157,7 @@ export const logaddexp = binary({
 const CLAMP_MIN = new PointwiseOp(
   {
     name: 'clamp_min',
-    takes: 'number',
+    takes: 'any',
     expression: (x, low) => x.max(low),
     derivative: (grad, _y, x, low) => [x.ge(low).select(grad, 0), x.lt(low).select(grad, 0)],
   },
@@ -166,7 +166,7 @@ const CLAMP_MIN = new PointwiseOp(
 const CLAMP_MAX = new PointwiseOp(
   {
     name: 'clamp_max',
-    takes: 'number',
+    takes: 'any',
     expression: (x, high) => x.min(high),
     derivative: (grad, _y, x, high) => [x.le(high).select(grad, 0), x.gt(high).select(grad, 0)],
   },

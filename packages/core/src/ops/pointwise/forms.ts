@@ -26,7 +26,11 @@ export function withInPlace<F extends (...args: never) => Tensor>(body: (run: Ru
 /** A function of one tensor. */
 export function unary(record: PointwiseRecord): (input: Tensor) => Tensor {
   const op = new PointwiseOp(record);
-  return withInPlace((run) => (input: Tensor) => run(input, op, [input]));
+  return withInPlace((run) => (input: Tensor, options?: unknown) => {
+    // `tensors.map(torch.exp)` passes a position here.
+    if (typeof options === 'object') checkOptions(op.caller, options ?? undefined, []);
+    return run(input, op, [input]);
+  });
 }
 
 /** A function of two operands that broadcast, of which one may be a number. */

@@ -3,9 +3,10 @@ import { checkNumber, gatherArguments, type InOrder } from '../../arguments.js';
 import { DTypeError } from '../../errors.js';
 import { isNegative, signedLike } from '../../ir/elementary.js';
 import type { Expr } from '../../ir/expr.js';
-import type { DType } from '../../tensor/dtype.js';
+import { isFloating } from '../../tensor/dtype.js';
 import type { Operand } from '../../tensor/promotion.js';
 import { checkTensor, type Tensor } from '../../tensor/tensor.js';
+import { finfo } from '../limits.js';
 import { binary, unary, withInPlace } from './forms.js';
 import { identity, PointwiseOp } from './op.js';
 
@@ -37,13 +38,6 @@ export const fmax = skippingNaN('fmax', (a, b) => a.ge(b));
 /** The smaller of each pair. NaN loses. */
 export const fmin = skippingNaN('fmin', (a, b) => a.le(b));
 
-const LARGEST_FLOATS: Partial<Record<DType, number>> = {
-  float16: 65504,
-  bfloat16: 2 ** 128 - 2 ** 120,
-  float32: 2 ** 128 - 2 ** 104,
-  float64: Number.MAX_VALUE,
-};
-
 const NAN_TO_NUM = new PointwiseOp({
   name: 'nan_to_num',
   takes: 'onlyFloat',
@@ -64,11 +58,11 @@ interface Replacements {
 export const nanToNum = withInPlace(
   (run) =>
     (input: Tensor, ...args: InOrder<[nan: number, posinf: number, neginf: number], Replacements>): Tensor => {
-      const largest = LARGEST_FLOATS[checkTensor('nanToNum', 'the input', input).dtype];
+      const { dtype } = checkTensor('nanToNum', 'the input', input);
       const names = ['nan', 'posinf', 'neginf'] as const;
       const given = gatherArguments<Replacements>('nanToNum', args, names);
-      if (largest === undefined) return run(input, identity, [input]);
-      const values = [0, largest, -largest].map((fallback, i) => given[names[i]] ?? fallback);
+      if (!isFloating(dtype)) return run(input, identity, [input]);
+      const values = [0, finfo(dtype).max, finfo(dtype).min].map((fallback, i) => given[names[i]] ?? fallback);
       for (const [i, value] of values.entries()) if (!Number.isNaN(value)) checkNumber('nanToNum', names[i], value);
       return run(input, NAN_TO_NUM, [input, ...values]);
     },

@@ -1,5 +1,5 @@
 /** Ops that only move elements: views, triangles, joins and repeats. Also the factories of ramps and windows. */
-import { ALL, FULL, NUMBERS, row, withOptions } from '../../case/case.js';
+import { ALL, FLOATS, FULL, INTEGERS, NUMBERS, row, withOptions } from '../../case/case.js';
 import { any, computed, constant, edges, longs, typed } from '../../case/inputs.js';
 import { torch } from '../../case/program.js';
 
@@ -81,6 +81,20 @@ export const arranging = withOptions({ variants: [] }, [
     {
       dtypes: ['float16', 'bfloat16'],
     },
+  ),
+  row([], () => [torch.arange(0.5, 9.5, 2.5, { dtype: 'int64' }), torch.linspace(4.3, -3, 9, { dtype: 'int64' })]),
+  ...FLOATS.map((dtype) =>
+    row(
+      [],
+      () => {
+        const { max, min, eps, tiny } = torch.finfo(dtype);
+        return [max, min, eps, tiny].map((value) => torch.full([], value, { dtype }));
+      },
+      { accuracy: 'exact' },
+    ),
+  ),
+  ...INTEGERS.map((dtype) =>
+    row([], () => [torch.iinfo(dtype).min, torch.iinfo(dtype).max].map((value) => torch.full([], value, { dtype }))),
   ),
   row([any(4, 3)], (x) => x.trace(), { dtypes: NUMBERS }),
   ...FULL.map((dtype) =>

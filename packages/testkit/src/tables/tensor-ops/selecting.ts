@@ -82,6 +82,17 @@ export const selecting = withOptions({ variants: [] }, [
     ]),
   ]),
 
+  ...(['add', 'multiply'] as const).map((reduce) =>
+    row(
+      [tied(3), indices(3, 5), tied(5)],
+      (x, index, source) => [x.scatter(0, index, source, { reduce }), x.clone().scatter_(0, index, 2, { reduce })],
+      { gradients: false },
+    ),
+  ),
+  row([any(3, 2), longs([2, 0]), any(2)], (x, index, values) => x.indexPut([index], values, { accumulate: true }), {
+    dtypes: NUMBERS,
+  }),
+
   row([any(3), longs([3])], (x, index) => x.take(index), { throws: 'IndexError' }),
   row([any(3), longs([-4])], (x, index) => x.indexFill(0, index, 1), { throws: 'IndexError' }),
   row([any(3), typed('bool', listed([1, 0, 1])), any(1)], (x, where, source) => x.maskedScatter(where, source), {

@@ -46,6 +46,8 @@ export const summaries = [
       variants: ['empty', '0-d'],
     }),
     row([tied(4, 7)], (x) => [x.median(), x.median(1).values], { dtypes: NUMBERS, gradients: false, variants: [] }),
+    row([tied(4, 9)], (x) => [x.mode(), x.mode(0, KEEP)], { dtypes: ['float32', 'int64'], variants: ['empty', '0-d'] }),
+    row([any(40)], (x) => [x.histc({ bins: 5 }), x.histc(4, -1, 1)], { gradients: false, variants: ['empty', '0-d'] }),
     row([tied(9)], (x) => x.median(), { variants: [] }),
     row([WITH_NAN], (x) => [x.median(), x.median(1), x.nanmedian(), x.nanmedian(1)]),
     row([any(4, 7)], (x) => [x.kthvalue(1), x.kthvalue(1, 0, KEEP)], { variants: ['empty', '0-d'] }),
