@@ -15,6 +15,7 @@ export {
 export type { Backend } from './backend/contract.js';
 export { getDefaultDevice, registerBackend, use } from './backend/registry.js';
 export * as ctc from './ctc/index.js';
+export * as data from './data/index.js';
 export * from './errors.js';
 export * from './nn/enums.js';
 export * as nn from './nn/index.js';
