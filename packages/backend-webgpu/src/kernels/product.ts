@@ -237,18 +237,19 @@ export class Split {
   private readonly stretch: number;
   private readonly stretches: number;
 
-  /** No launch has a greater k than `sizes`. */
+  /** No launch has a greater k than `sizes`. That can be 0, which gives just the bias. */
   constructor(runtime: Runtime, tiling: Tiling, sizes: Sizes, output: GpuView) {
     const { deep = 1 } = tiling;
-    const turns = sizes.k / deep;
+    const k = Math.max(sizes.k, 1);
+    const turns = k / deep;
     const toFill = runtime.isSoftware ? 1 : Math.min(ENOUGH_GROUPS / tilesOf(tiling, sizes), turns / 128);
     const toRound = Math.min(turns / LONGEST_SUM, MOST_PARTIALS / numel(output.shape) / deep);
     const wanted = Math.max(Math.floor(toFill), Math.floor(toRound), Math.ceil(turns / 2 ** 15));
     this.runtime = runtime;
     this.tiling = tiling;
     this.output = output;
-    this.stretch = Math.ceil(sizes.k / wanted / SLAB) * SLAB;
-    this.stretches = Math.ceil(sizes.k / this.stretch);
+    this.stretch = Math.ceil(k / wanted / SLAB) * SLAB;
+    this.stretches = Math.ceil(k / this.stretch);
     const parts = this.stretches * deep;
     this.target = parts > 1 ? blank(computeType(output.dtype), [parts, ...output.shape]) : output;
   }
