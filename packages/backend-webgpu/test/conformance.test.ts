@@ -1,5 +1,6 @@
 import { webgpu } from '@sconce/backend-webgpu';
 import { describeBackend } from '@sconce/testkit';
-import { describeGpu } from './support.js';
+import { describeGpu, sleepBetweenPolls } from './support.js';
 
+sleepBetweenPolls();
 describeGpu('backend-webgpu', () => describeBackend(() => webgpu()));

@@ -5,12 +5,14 @@ import * as torch from '@sconce/core';
 import { beforeAll, describe, test, vi } from 'vitest';
 import { chooser, expectSame, randomTensor } from '../../backend-cpu/test/support.js';
 import { findGpu } from '../src/gpu/node.js';
-import { describeGpu } from './support.js';
+import { describeGpu, sleepBetweenPolls } from './support.js';
 
 vi.mock('../src/device.js', async (original) => ({
   ...(await original()),
   identify: () => ({ name: 'a GPU', isSoftware: false }),
 }));
+
+sleepBetweenPolls();
 
 const F = torch.nn.functional;
 
@@ -165,7 +167,8 @@ describeGpu('backend-webgpu', () => {
 
     test.runIf(subgroups)('cross-entropy with a workgroup for each target', async () => {
       const [input, weight] = [...floats([5, 300, 2]), randomTensor(c, [300], 'float32', c.next)];
-      const loss = (x, y) => F.crossEntropy(x, y, { weight: weight('cpu').to(x.device), labelSmoothing: 0.2, ignoreIndex: 3 });
+      const loss = (x, y) =>
+        F.crossEntropy(x, y, { weight: weight('cpu').to(x.device), labelSmoothing: 0.2, ignoreIndex: 3 });
       await agrees([input, randomTensor(c, [5, 2], 'int64', () => c.below(6))], withGradients(loss), 'cross-entropy');
     });
 

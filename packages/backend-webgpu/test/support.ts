@@ -1,4 +1,4 @@
-import { describe, inject, test } from 'vitest';
+import { describe, inject, test, vi } from 'vitest';
 import { runProgram as runIn } from '../../backend-cpu/test/process.js';
 import { NO_ADAPTER } from './adapter.js';
 
@@ -16,3 +16,16 @@ export function describeGpu(name, body) {
 /** Runs a program on the built packages in a process of its own. */
 export const runProgram = (source, flags) =>
   runIn(`import { webgpu } from '../backend-webgpu/dist/index.js';\n${source}`, flags);
+
+/**
+ * Dawn waits for the device by polling with `setImmediate`. On a software adapter that takes the core that the shaders
+ * need, and fills the heap. This makes each poll sleep for a moment, for the rest of the test file.
+ */
+export function sleepBetweenPolls() {
+  const { setImmediate: schedule } = globalThis;
+  const never = new Int32Array(new SharedArrayBuffer(4));
+  vi.stubGlobal('setImmediate', (...args) => {
+    Atomics.wait(never, 0, 0, 0.1);
+    return schedule(...args);
+  });
+}

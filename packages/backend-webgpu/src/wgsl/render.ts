@@ -82,6 +82,23 @@ export function scalarWords(program: Program, scalars: readonly ScalarValue[]): 
 }
 
 /**
+ * Which instructions of `program` can flush subnormals at no loss: sums with a constant of ordinary size, and the sums and
+ * products that only they use. Those are most of a polynomial, whose exact steps would be slow to compile and to run.
+ */
+function flushable({ instructions, results }: Program): boolean[] {
+  const flags = instructions.map((_, i) => !results.includes(i));
+  const absorbs = (i: number) =>
+    instructions[i].op === 'constant' && Math.abs(Number(instructions[i].value)) > 2 ** -40;
+  for (let i = instructions.length - 1; i >= 0; i--) {
+    const { op, type, args } = instructions[i];
+    const isSum = op === 'add' || op === 'sub';
+    flags[i] = type === 'float32' && ((isSum && args.some(absorbs)) || (flags[i] && (isSum || op === 'mul')));
+    if (!flags[i]) for (const arg of args) flags[arg] = false;
+  }
+  return flags;
+}
+
+/**
  * The statements of `program`, those to run once before them, and the names of its results.
  * It claims the parameters that {@link scalarWords} gives.
  * `input` is the code for an input's value, and `position` that for the element's row-major position.
@@ -99,6 +116,7 @@ export function render(
     return `let scalar${i} = ${fromWords([`word(${first}u)`, `word(${first + 1}u)`], type)};`;
   });
   const lines: string[] = [];
+  const plain = exact ? flushable(program) : [];
   const results = evaluate<string>(program, ({ op, type, value, args }, [a, b, c]) => {
     const from = program.instructions[args[0]]?.type;
     const sources: Partial<Record<Operator, () => string>> = {
@@ -109,7 +127,10 @@ export function render(
       cast: () => cast(a, from, type),
       select: () => `select(${c}, ${b}, ${a})`,
     };
-    lines.push(`let v${lines.length} = ${sources[op]?.() ?? operate(op, from, a, b, exact)};`);
+    const code = plain[lines.length]
+      ? `pin${operate(op, from, a, b)}`
+      : (sources[op]?.() ?? operate(op, from, a, b, exact));
+    lines.push(`let v${lines.length} = ${code};`);
     return `v${lines.length - 1}`;
   });
   return { setUp: scalars.join('\n'), code: lines.join('\n'), results };
