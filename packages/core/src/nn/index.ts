@@ -23,6 +23,17 @@ export * from './modules/convolution.js';
 export * from './modules/distance.js';
 export * from './modules/dropout.js';
 export * from './modules/embedding.js';
+export {
+  Functional,
+  FunctionalImpl,
+  ModuleDict,
+  ModuleDictImpl,
+  type Named,
+  ParameterDict,
+  ParameterDictImpl,
+  ParameterList,
+  ParameterListImpl,
+} from './modules/holders.js';
 export * from './modules/linear.js';
 export * from './modules/loss.js';
 export * from './modules/normalization.js';

@@ -1,14 +1,32 @@
 /** Parameter groups: how they are given, checked and stored. */
-import { checkOptions, describe, isPlainObject } from '../arguments.js';
+import { checkNumber, checkOptions, describe, isPlainObject } from '../arguments.js';
 import { ArgumentError, AutogradError } from '../errors.js';
 import type { Declaration, OptionValues } from '../nn/options/define.js';
 import { checkTensor, Tensor } from '../tensor/tensor.js';
 
+/** What schedulers record in a group. It is saved with the group's options. */
+export interface Scheduled {
+  /** The rate that the schedule started from. */
+  initialLr?: number;
+  /** The peak rate of `OneCycleLR`. */
+  maxLr?: number;
+  /** The last rate of `OneCycleLR`. */
+  minLr?: number;
+  /** The momentum of `OneCycleLR` at its ends. */
+  maxMomentum?: number;
+  /** The momentum of `OneCycleLR` at its peak. */
+  baseMomentum?: number;
+}
+
+/** The keys of {@link Scheduled}. */
+export const SCHEDULED = ['initialLr', 'maxLr', 'minLr', 'maxMomentum', 'baseMomentum'] as const;
+
 /** Parameters with the options that they train under. Each option can be assigned, and is checked when it is. */
-export type ParamGroup<D extends Declaration> = OptionValues<D> & { readonly params: Tensor[] };
+export type ParamGroup<D extends Declaration> = OptionValues<D> & Scheduled & { readonly params: Tensor[] };
 
 /** A group as it is given. The options that it leaves out are the optimizer's. */
-export type ParamGroupInit<D extends Declaration> = Partial<OptionValues<D>> & { params: Tensor | Iterable<Tensor> };
+export type ParamGroupInit<D extends Declaration> = Partial<OptionValues<D>> &
+  Scheduled & { params: Tensor | Iterable<Tensor> };
 
 /** What an optimizer trains: tensors, or groups of them. */
 export type Params<D extends Declaration> = Iterable<Tensor> | Iterable<ParamGroupInit<D>>;
@@ -37,7 +55,7 @@ export function makeGroup<D extends Declaration>(
   taken: readonly Tensor[],
 ): ParamGroup<D> {
   if (!isPlainObject(init)) throw new ArgumentError(`${owner}: expected a group { params }, got ${describe(init)}`);
-  const names = ['params', ...Object.keys(declaration)];
+  const names = ['params', ...Object.keys(declaration), ...SCHEDULED];
   checkOptions(owner, init, names);
   const seen = new Set(taken);
   const params = (init.params instanceof Tensor ? [init.params] : listOf(owner, init.params)).map((item, i) => {
@@ -59,6 +77,7 @@ export function makeGroup<D extends Declaration>(
       },
     });
   }
+  for (const name of SCHEDULED) if (init[name] !== undefined) group[name] = checkNumber(owner, name, init[name]);
   // Assigning a misspelt option would otherwise add a property that nothing reads.
   return new Proxy(group, {
     defineProperty(target, name, descriptor) {

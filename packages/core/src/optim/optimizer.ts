@@ -1,9 +1,12 @@
 import { callSynchronous, isPlainObject, type Synchronous } from '../arguments.js';
 import { withGradMode } from '../autograd/mode.js';
+import type { Guard } from '../backend/signatures/optim.js';
 import { ArgumentError } from '../errors.js';
 import { resetGradients, type ZeroGradOptions } from '../nn/module/gradients.js';
-import { move, moveAsync } from '../nn/module/move.js';
+import { type Moves, move, moveAsync } from '../nn/module/move.js';
 import type { Declaration, Options, OptionValues } from '../nn/options/define.js';
+import { full } from '../ops/creation.js';
+import { COUNT_UNLESS } from '../ops/optim/update.js';
 import { mayShareElements } from '../tensor/overlap.js';
 import { keep, temporaries } from '../tensor/scope.js';
 import { checkTensor, Tensor } from '../tensor/tensor.js';
@@ -16,16 +19,28 @@ export type OptimizerDeclaration = {
   lr: Declaration[string] & { check: (caller: string, name: string, value: unknown) => number };
 };
 
-const tensorsIn = (state: ParamState) => Object.values(state).filter((value) => value instanceof Tensor);
+/** The tensors of a state. */
+export const tensorsIn = (state: ParamState): Tensor[] =>
+  Object.values(state)
+    .flat()
+    .filter((value) => value instanceof Tensor);
 
-const isLike = (tensor: Tensor, param: Tensor) =>
-  tensor.dtype === param.dtype && tensor.storage.device === param.storage.device;
+/** A count of steps is float32 whatever its parameter is. */
+const dtypeFor = (tensor: Tensor, state: ParamState, param: Tensor) =>
+  tensor === state.step ? 'float32' : param.dtype;
+
+const isBehind = (tensor: Tensor, state: ParamState, param: Tensor) =>
+  tensor.dtype !== dtypeFor(tensor, state, param) || tensor.storage.device !== param.storage.device;
 
 /** The moves that bring state to the dtype and device that its parameter now has. */
-function movesFor(states: Iterable<[Tensor, ParamState]>) {
-  const pairs = [...states].flatMap(([param, state]) => tensorsIn(state).map((tensor) => [tensor, param] as const));
-  const behind = pairs.filter(([tensor, param]) => !isLike(tensor, param));
-  return new Map(behind.map(([tensor, { dtype, device }]) => [tensor, { dtype, device }]));
+function movesFor(states: Iterable<[Tensor, ParamState]>): Moves {
+  return new Map(
+    [...states].flatMap(([param, state]) =>
+      tensorsIn(state)
+        .filter((tensor) => isBehind(tensor, state, param))
+        .map((tensor) => [tensor, { dtype: dtypeFor(tensor, state, param), device: param.device }] as const),
+    ),
+  );
 }
 
 /** The base class of optimizers. A subclass gives its options, the keys of its state, and `update`. */
@@ -38,6 +53,10 @@ export abstract class Optimizer<D extends OptimizerDeclaration = OptimizerDeclar
   readonly state = new Map<Tensor, ParamState>();
   /** The keys that `update` puts in a parameter's state. */
   protected abstract readonly stateKeys: StateKeys;
+  /** @internal A 0-d float32 tensor that a gradient scaler sets around `step`. If it is not 0, `step` changes nothing. */
+  foundInf: Tensor | undefined = undefined;
+  /** @internal Whether `update` heeds `foundInf` on the device. Otherwise `step` has to read it. */
+  protected readonly skipsOnDevice: boolean = false;
   private readonly type: OptionsType<D>;
 
   /** Throws if there is nothing to train, or if a parameter is given twice or is not a leaf. */
@@ -72,6 +91,7 @@ export abstract class Optimizer<D extends OptimizerDeclaration = OptimizerDeclar
   step<T>(closure?: () => Synchronous<T>): T | undefined {
     const loss = closure === undefined ? undefined : withGradMode(true, () => callSynchronous<T>('step', closure));
     for (const group of this.paramGroups) this.checkGroup(group);
+    if (this.foundInf && !this.skipsOnDevice && this.foundInf.item() !== 0) return loss;
     withGradMode(false, () => {
       for (const group of this.paramGroups) for (const param of group.params) this.stepOne(param, group);
     });
@@ -117,12 +137,30 @@ export abstract class Optimizer<D extends OptimizerDeclaration = OptimizerDeclar
     return keep(param.newZeros(param.shape));
   }
 
-  /** Updates one parameter and its state, which starts empty. Autograd is off. */
-  protected abstract update(param: Tensor, grad: Tensor, state: ParamState, options: OptionValues<D>): void;
+  /**
+   * @internal Counts a step in `state`, and has `run` take it. A step that may be skipped can only be counted on the
+   * device, so from then on the count is a tensor in the guard, and the number means nothing.
+   */
+  protected counted(param: Tensor, state: ParamState, run: (step: number, ...guard: Guard<Tensor>) => void): void {
+    const { foundInf } = this;
+    const taken = (state.step ?? 0) as Tensor | number;
+    if (typeof taken === 'number' && !foundInf) {
+      state.step = taken;
+      run(taken + 1, undefined, undefined);
+      state.step = taken + 1;
+      return;
+    }
+    const { device } = param;
+    const count = typeof taken === 'number' ? keep(full([], taken, { dtype: 'float32', device })) : taken;
+    state.step = count;
+    temporaries(() => {
+      const skip = foundInf?.to({ device });
+      run(0, COUNT_UNLESS.applyTo(count, [count, skip ?? 0]), skip);
+    });
+  }
 
-  private stepOne(param: Tensor, group: ParamGroup<D>): void {
-    const grad = checkTensor('step', 'a parameter', param).gradient;
-    if (!grad || grad.isDisposed) return;
+  /** The state of `param`, which starts empty, after moving it to the dtype and device that `param` now has. */
+  protected stateOf(param: Tensor): ParamState {
     let state = this.state.get(param);
     if (!state) {
       state = {};
@@ -130,8 +168,17 @@ export abstract class Optimizer<D extends OptimizerDeclaration = OptimizerDeclar
     }
     for (const key in state) {
       const value = state[key];
-      if (value instanceof Tensor && !isLike(value, param)) move(movesFor([[param, state]]));
+      if (value instanceof Tensor && isBehind(value, state, param)) move(movesFor([[param, state]]));
     }
-    this.update(param, mayShareElements(grad, param) ? grad.clone() : grad, state, group);
+    return state;
+  }
+
+  /** Updates one parameter and its state, which starts empty. Autograd is off. */
+  protected abstract update(param: Tensor, grad: Tensor, state: ParamState, options: OptionValues<D>): void;
+
+  private stepOne(param: Tensor, group: ParamGroup<D>): void {
+    const grad = checkTensor('step', 'a parameter', param).gradient;
+    if (!grad || grad.isDisposed) return;
+    this.update(param, mayShareElements(grad, param) ? grad.clone() : grad, this.stateOf(param), group);
   }
 }

@@ -1,6 +1,7 @@
 import { ArgumentError } from '../errors.js';
 import { defineOptions, type OptionValues } from '../nn/options/define.js';
-import { fusedSgd } from '../ops/optim/sgd.js';
+import { fusedSgd, guardedSgd } from '../ops/optim/sgd.js';
+import { temporaries } from '../tensor/scope.js';
 import type { Tensor } from '../tensor/tensor.js';
 import type { Params } from './groups.js';
 import { Optimizer } from './optimizer.js';
@@ -26,7 +27,9 @@ type Declared = typeof SGDOptions.declaration;
 
 /** Stochastic gradient descent, with optional momentum. */
 export class SGD extends Optimizer<Declared> {
-  protected readonly stateKeys = { required: [], optional: ['momentum_buffer'] };
+  protected readonly stateKeys = { required: [], optional: ['momentum_buffer', 'step'] };
+  /** @internal */
+  protected override readonly skipsOnDevice = true;
 
   /** Takes tensors or groups of them, and then a learning rate or options. */
   constructor(params: Params<Declared>, ...options: ConstructorParameters<typeof SGDOptions>) {
@@ -42,7 +45,21 @@ export class SGD extends Optimizer<Declared> {
     const { lr, momentum, dampening, weightDecay, nesterov, maximize } = options;
     const first = state.momentum_buffer === undefined;
     const buffer = momentum === 0 ? undefined : ((state.momentum_buffer ?? this.zerosFor(param)) as Tensor);
-    fusedSgd([param, grad, buffer], { lr, momentum, dampening, weightDecay, nesterov, maximize, first });
+    const attrs = { lr, momentum, dampening, weightDecay, nesterov, maximize, first };
+    const { foundInf } = this;
+    // The first step that is taken is not damped, and after a skipped one only the device knows which that is.
+    if (buffer && (state.step !== undefined || (foundInf && first && dampening !== 0))) {
+      this.counted(param, state, (step, count, skip) => {
+        if (count) guardedSgd([param, grad, buffer, count, skip], { ...attrs, first: false });
+        else fusedSgd([param, grad, buffer], { ...attrs, first: step === 1 });
+      });
+    } else if (foundInf) {
+      // Momentum that starts from zeros and is not damped starts as the gradient.
+      const { device } = param;
+      temporaries(() =>
+        guardedSgd([param, grad, buffer, undefined, foundInf.to({ device })], { ...attrs, first: false }),
+      );
+    } else fusedSgd([param, grad, buffer], attrs);
     if (buffer) state.momentum_buffer = buffer;
   }
 }

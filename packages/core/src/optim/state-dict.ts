@@ -1,14 +1,17 @@
 /** An optimizer's state in PyTorch's layout. */
-import { checkInteger, describe, isPlainObject } from '../arguments.js';
+import { checkInteger, checkNumber, describe, isPlainObject } from '../arguments.js';
 import { ArgumentError, ShapeError } from '../errors.js';
 import type { Declaration, OptionValues } from '../nn/options/define.js';
 import { snakeCase } from '../nn/options/spelling.js';
 import { formatShape, sameShape } from '../tensor/layout.js';
 import { checkTensor, Tensor } from '../tensor/tensor.js';
-import type { OptionsType, ParamGroup } from './groups.js';
+import { type OptionsType, type ParamGroup, SCHEDULED } from './groups.js';
 
-/** What an optimizer remembers about one parameter, under PyTorch's keys. `step` is a number. */
-export type ParamState = Record<string, Tensor | number | undefined>;
+/**
+ * What an optimizer remembers about one parameter, under PyTorch's keys. `step` is a number, but a 0-d tensor
+ * once a gradient scaler has had the chance to skip one. Only LBFGS has lists.
+ */
+export type ParamState = Record<string, Tensor | number | Tensor[] | number[] | undefined>;
 
 /** An optimizer's state and options. Parameters are numbered through all groups in order. */
 export interface OptimizerStateDict {
@@ -24,9 +27,13 @@ export interface StateKeys {
   readonly required: readonly string[];
   /** Those that depend on the options. */
   readonly optional: readonly string[];
+  /** Checks and copies a saved value, which errors call `name`. By default all but `step` are like the parameter. */
+  read?(key: string, name: string, value: unknown): ParamState[string];
 }
 
 const CALLER = 'loadStateDict';
+
+const alias = (value: unknown) => (value instanceof Tensor ? value.detach() : value);
 
 /** The state dict of `groups`. Its tensors share their elements with those of `states`. */
 export function saveState<D extends Declaration>(
@@ -37,7 +44,7 @@ export function saveState<D extends Declaration>(
   let count = 0;
   const number = (param: Tensor) => {
     const entries = Object.entries(states.get(param) ?? {});
-    const aliases = entries.map(([key, value]) => [key, value instanceof Tensor ? value.detach() : value]);
+    const aliases = entries.map(([key, value]) => [key, Array.isArray(value) ? value.map(alias) : alias(value)]);
     if (entries.length > 0) state[count] = Object.fromEntries(aliases);
     return count++;
   };
@@ -48,7 +55,26 @@ export function saveState<D extends Declaration>(
   return { state, param_groups };
 }
 
-function readState(id: unknown, saved: unknown, param: Tensor, { required, optional }: StateKeys): ParamState {
+/** A copy of a saved tensor, which must have `shape`, in `dtype` and on the device of `param`. */
+export function readTensor(
+  name: string,
+  value: unknown,
+  param: Tensor,
+  shape = param.shape,
+  dtype = param.dtype,
+): Tensor {
+  const tensor = checkTensor(CALLER, name, value);
+  if (sameShape(tensor.shape, shape)) return tensor.to({ dtype, device: param.device, copy: true });
+  throw new ShapeError(`${CALLER}: ${name} must have shape ${formatShape(shape)}, got ${formatShape(tensor.shape)}`);
+}
+
+function readStep(name: string, value: unknown, param: Tensor): Tensor | number {
+  if (!(value instanceof Tensor)) return checkInteger(CALLER, name, value, 0);
+  if (value.storage.device.backend.readSync) return checkInteger(CALLER, name, value.item(), 0);
+  return readTensor(name, value, param, [], 'float32');
+}
+
+function readState(id: unknown, saved: unknown, param: Tensor, { required, optional, read }: StateKeys): ParamState {
   const known = [...required, ...optional];
   const given = isPlainObject(saved) ? Object.keys(saved).filter((key) => saved[key] != null) : undefined;
   const fits = given?.every((key) => known.includes(key)) && required.every((key) => given.includes(key));
@@ -60,18 +86,8 @@ function readState(id: unknown, saved: unknown, param: Tensor, { required, optio
   const state: ParamState = {};
   for (const key of given) {
     const [name, value] = [`${key} of state ${id}`, (saved as ParamState)[key]];
-    if (key === 'step') {
-      state.step = checkInteger(CALLER, name, value instanceof Tensor ? value.item() : value, 0);
-      continue;
-    }
-    const tensor = checkTensor(CALLER, name, value);
-    if (!sameShape(tensor.shape, param.shape)) {
-      throw new ShapeError(
-        `${CALLER}: ${name} must have shape ${formatShape(param.shape)}, got ${formatShape(tensor.shape)}`,
-      );
-    }
-    const moved = tensor.to(param);
-    state[key] = moved === tensor ? tensor.clone() : moved;
+    const copy = read ? read(key, name, value) : (key === 'step' ? readStep : readTensor)(name, value, param);
+    if (copy !== undefined) state[key] = copy;
   }
   return state;
 }
@@ -95,7 +111,7 @@ export function readSavedState<D extends Declaration>(
   }
   const states = new Map<Tensor, ParamState>();
   const options = saved.param_groups.map((group, g) => {
-    if (group.decoupled_weight_decay && group.weight_decay) {
+    if (group.decoupled_weight_decay && group.weight_decay && !declaration.decoupledWeightDecay) {
       throw new ArgumentError(`${CALLER}: group ${g} decouples its weight decay, which ${owner} does not`);
     }
     for (const [i, id] of group.params.entries()) {
@@ -108,6 +124,10 @@ export function readSavedState<D extends Declaration>(
       const value = group[key] ?? (typeof groups[g][name] === 'boolean' ? false : undefined);
       return [name, check(CALLER, `${key} of ${owner} group ${g}`, value)];
     });
+    for (const name of SCHEDULED) {
+      const key = snakeCase(name);
+      if (group[key] != null) values.push([name, checkNumber(CALLER, `${key} of ${owner} group ${g}`, group[key])]);
+    }
     return Object.fromEntries(values);
   });
   return { options, states };

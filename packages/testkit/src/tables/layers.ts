@@ -1,5 +1,5 @@
 /** Linear, Embedding, ReLU, the softmax family and containers. */
-import type { Tensor } from '@sconce/core';
+import type { nn as Modules, Tensor } from '@sconce/core';
 import { ALL, FLOATS, FULL, moduleRow, type Row, type RowOptions, row, withOptions } from '../case/case.js';
 import { any, between, computed, constant, type Input, indices, longs, typed } from '../case/inputs.js';
 import { torch } from '../case/program.js';
@@ -25,6 +25,30 @@ function linear(lead: number[], from: number, to: number, bias: boolean, options
   const state = { weight: any(to, from), ...(bias && { bias: any(to) }) };
   const build = () => new nn.Linear(from, to, { bias });
   return moduleRow({ build, state, printed: printedLinear(from, to, bias) }, [any(...lead, from)], forward, options);
+}
+
+function bilinear(lead: number[], bias: boolean, options?: RowOptions): Row {
+  const spec = {
+    build: () => new nn.Bilinear(3, 2, 5, { bias }),
+    state: { weight: any(5, 3, 2), ...(bias && { bias: any(5) }) },
+    printed: `torch::nn::Bilinear(in1_features=3, in2_features=2, out_features=5, bias=${bias})`,
+  };
+  return moduleRow(spec, [any(...lead, 3), any(...lead, 2)], (module, a, b) => module.forward(a, b), options);
+}
+
+const shaping = (build: () => Modules.Layer, printed: string, options?: RowOptions) =>
+  moduleRow(
+    { build, printed: `torch::nn::${printed}` },
+    [any(2, 3, 4)],
+    (module, x) => module.forward(x.clone()),
+    options,
+  );
+
+function printedParameters(name: string, sizes: Record<string, string>): string {
+  const lines = Object.entries(sizes).map(
+    ([key, size]) => `(${key}): Parameter containing: [Float of size [${size}]]\n`,
+  );
+  return `torch::nn::${name}(\n${lines.join('')})`;
 }
 
 const SOFTMAXES = { softmin: 'Softmin', softmax: 'Softmax', logSoftmax: 'LogSoftmax' } as const;
@@ -157,4 +181,56 @@ export const layers = withOptions({ dtypes: FULL }, [
     [any(4, 5)],
     (list, x) => [0, 1].map((i) => list.at(i).forward(x)),
   ),
+
+  ...withOptions({ variants: [] }, [
+    bilinear([4], true, { dtypes: FLOATS, variants: ['empty'] }),
+    bilinear([], false),
+    bilinear([2, 1, 2], true, { dtypes: ['float32'] }),
+    // More rows than one chunk takes.
+    row([any(131, 127), any(131, 2), any(129, 127, 2)], (a, b, weight) => F.bilinear(a, b, weight), {
+      dtypes: ['float32'],
+    }),
+    row([any(4, 3), any(1, 2), any(5, 3, 2)], (a, b, weight) => F.bilinear(a, b, weight), { throws: 'ShapeError' }),
+  ]),
+  ...withOptions({ accuracy: 'exact', dtypes: ['float32'], variants: [] }, [
+    shaping(() => new nn.Identity(), 'Identity()'),
+    shaping(() => new nn.Flatten(), 'Flatten(start_dim=1, end_dim=-1)', { variants: ['empty', '0-d'] }),
+    shaping(() => new nn.Flatten({ startDim: 0, endDim: 1 }), 'Flatten(start_dim=0, end_dim=1)'),
+    shaping(() => new nn.Unflatten(-1, [2, -1]), 'Unflatten(dim=-1, unflattened_size={2, -1})'),
+    shaping(() => new nn.Unflatten(1, [2, 2]), 'Unflatten(dim=1, unflattened_size={2, 2})', { throws: 'ShapeError' }),
+    shaping(() => new nn.Functional((x: Tensor, factor: number) => x.mul(factor), 3), 'Functional()'),
+  ]),
+  ...withOptions({ dtypes: ['float32'], variants: [] }, [
+    moduleRow(
+      {
+        build: () =>
+          new nn.ModuleDict([
+            ['fc', new nn.Linear(5, 2, { bias: false })],
+            ['act', new nn.Tanh()],
+          ]),
+        state: { 'fc.weight': any(2, 5) },
+        printed: printedTree('ModuleDict', { fc: printedLinear(5, 2, false), act: 'torch::nn::Tanh()' }),
+      },
+      [any(4, 5)],
+      (dict, x) => dict.get('act').forward(dict.get('fc').forward(x)),
+    ),
+    moduleRow(
+      {
+        build: () => new nn.ParameterList([torch.zeros([2, 3]), torch.zeros([3])]),
+        state: { 0: any(2, 3), 1: any(3) },
+        printed: printedParameters('ParameterList', { 0: '2, 3', 1: '3' }),
+      },
+      [any(2, 3)],
+      (list, x) => x.mul(list.at(0)).add(list.at(-1)),
+    ),
+    moduleRow(
+      {
+        build: () => new nn.ParameterDict({ scale: torch.zeros([2, 3]), offset: torch.zeros([3]) }),
+        state: { offset: any(3), scale: any(2, 3) },
+        printed: printedParameters('ParameterDict', { offset: '3', scale: '2, 3' }),
+      },
+      [any(2, 3)],
+      (dict, x) => x.mul(dict.get('scale')).add(dict.get('offset')),
+    ),
+  ]),
 ]);

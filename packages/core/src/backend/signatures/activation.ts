@@ -25,6 +25,10 @@ export interface ActivationOps<T> {
   _prelu_kernel: [[input: T, weight: T], undefined];
   /** Gives the gradients of `input` and `weight`, both in the shape of `input`. */
   _prelu_kernel_backward: [[grad: T, input: T, weight: T], undefined];
+  /** Gives the gradient of Mish's input. */
+  mish_backward: [[grad: T, input: T], undefined];
+  /** Gives the gradient of Hardswish's input. */
+  hardswish_backward: [[grad: T, input: T], undefined];
   /** Multiplies each element by a random factor. It is its own backward op, so a `context` can keep the factors. */
   random_scale: [[input: T], WithContext<RandomScaleAttrs>];
 }

@@ -2,8 +2,10 @@
  * The activations as ops. Each gives its own derivative, which takes PyTorch's side of every kink. The first operand is
  * the input, and the others are numbers.
  */
-import { defineFused } from '../../backend/dispatch.js';
+import { assign } from '../../autograd/writes.js';
+import { defineFused, defineOp, needsRecording } from '../../backend/dispatch.js';
 import type { Expr } from '../../ir/expr.js';
+import { temporaries } from '../../tensor/scope.js';
 import type { Tensor } from '../../tensor/tensor.js';
 import { cat } from '../join.js';
 import { PointwiseOp } from '../pointwise/op.js';
@@ -18,6 +20,42 @@ const activation = (name: string, expression: Formula, gradient: Gradient) =>
     expression,
     derivative: (grad, _result, x, ...parameters) => [gradient(grad, x, ...parameters)],
   });
+
+const formula = (name: string, expression: Formula) => new PointwiseOp({ name, takes: 'onlyFloat', expression });
+
+/** What the functionals need of an activation. */
+export type Activation = Pick<PointwiseOp, 'apply' | 'applyTo'>;
+
+/** Stores `compute(input)` in `input`. Backward needs the elements that this overwrites, so it gets a copy. */
+export function computeInPlace(caller: string, input: Tensor, compute: (input: Tensor) => Tensor): Tensor {
+  return temporaries(() => assign(caller, input, compute(needsRecording([input]) ? input.clone() : input)));
+}
+
+/** An activation whose backward is a fused op, because ATen has no form of it that writes to a given output. */
+function withFusedBackward(name: 'mish' | 'hardswish', expression: Formula, gradient: Gradient): Activation {
+  const [plain, slope] = [formula(name, expression), formula(`${name}_gradient`, gradient)];
+  const backward = defineFused({
+    name: `${name}_backward`,
+    infer: ([{ shape, dtype }]) => [{ shape, dtype }],
+    lower: (operands) => [slope.apply(operands)],
+    derivative: 'lowering',
+  });
+  const recorded = defineOp<[Tensor]>({
+    name,
+    infer: ([{ shape, dtype }]) => [{ shape, dtype }],
+    lower: (operands) => [plain.apply(operands)],
+    derivative({ inputs, save }) {
+      const input = save(inputs[0]);
+      return (grad) => backward([grad, input()], undefined);
+    },
+  });
+  const compute = (input: Tensor) => (needsRecording([input]) ? recorded([input], undefined)[0] : plain.apply([input]));
+  return {
+    apply: ([input]) => compute(input as Tensor),
+    applyTo: (input) =>
+      needsRecording([input]) ? computeInPlace(`${name}_`, input, compute) : plain.applyTo(input, [input]),
+  };
+}
 
 /** The sigmoids of `x` and of `-x`. The exponential never overflows, so their derivatives are finite too. */
 function sigmoids(x: Expr): [Expr, Expr] {
@@ -82,7 +120,7 @@ function mishTerms(x: Expr) {
   return { capped, e, divisor, gate: n.div(divisor) };
 }
 
-export const MISH = /* @__PURE__ */ activation(
+export const MISH = /* @__PURE__ */ withFusedBackward(
   'mish',
   (x) => x.mul(mishTerms(x).gate),
   (grad, x) => {
@@ -133,7 +171,7 @@ export const HARDSIGMOID = /* @__PURE__ */ activation('hardsigmoid', ramp, (grad
   x.abs().lt(3).select(grad.div(6), 0),
 );
 
-export const HARDSWISH = /* @__PURE__ */ activation(
+export const HARDSWISH = /* @__PURE__ */ withFusedBackward(
   'hardswish',
   (x) => x.mul(ramp(x)),
   (grad, x) => x.le(-3).select(0, x.lt(3).select(grad.mul(x.div(3).add(0.5)), grad)),
@@ -158,8 +196,6 @@ export const THRESHOLD = /* @__PURE__ */ activation(
 const leak = (value: Expr, x: Expr, slope: Expr) => x.gt(0).select(value, value.mul(slope));
 
 export const LEAKY_RELU = /* @__PURE__ */ activation('leaky_relu', (x, slope) => leak(x, x, slope), leak);
-
-const formula = (name: string, expression: Formula) => new PointwiseOp({ name, takes: 'onlyFloat', expression });
 
 const PRELU = /* @__PURE__ */ formula('prelu', (x, weight) => leak(x, x, weight));
 const PRELU_INPUT_GRADIENT = /* @__PURE__ */ formula('prelu_input_gradient', leak);

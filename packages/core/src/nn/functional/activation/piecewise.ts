@@ -1,7 +1,5 @@
 /** Activations that are joined from pieces. They keep the input's shape, and NaN stays NaN. */
 import { checkBoolean, checkNumber } from '../../../arguments.js';
-import { assign } from '../../../autograd/writes.js';
-import { needsRecording } from '../../../backend/dispatch.js';
 import { ArgumentError, DTypeError, ShapeError } from '../../../errors.js';
 import { inLowPrecision, isAutocastEnabled } from '../../../ops/autocast.js';
 import * as ops from '../../../ops/nn/activations.js';
@@ -180,13 +178,9 @@ export function rrelu(input: Tensor, options?: FunctionalOptions<RReLUFuncOption
     return runOnFloats(caller, ops.LEAKY_RELU, [input, (lower + upper) / 2], inplace);
   }
   checkFloating(caller, 'the input', input);
-  checkBoolean(caller, 'inplace', inplace);
-  return temporaries(() => {
-    const slopes = factorsLike(input, input.shape, drawFactors(0, lower, upper));
-    // Backward needs the elements that are about to be overwritten.
-    const [result] = ops.preluOp([inplace && needsRecording([input]) ? input.clone() : input, slopes], undefined);
-    return inplace ? assign(caller, input, result) : result;
-  });
+  const compute = (x: Tensor) => ops.preluOp([x, factorsLike(x, x.shape, drawFactors(0, lower, upper))], undefined)[0];
+  if (checkBoolean(caller, 'inplace', inplace)) return ops.computeInPlace(caller, input, compute);
+  return temporaries(() => compute(input));
 }
 
 /** {@link rrelu} in place. */

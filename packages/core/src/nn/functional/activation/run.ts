@@ -1,7 +1,7 @@
 /** What the pointwise activations share. */
 import { checkBoolean } from '../../../arguments.js';
+import type { Activation } from '../../../ops/nn/activations.js';
 import { checkFloating } from '../../../ops/nn/floats.js';
-import type { PointwiseOp } from '../../../ops/pointwise/op.js';
 import type { Tensor } from '../../../tensor/tensor.js';
 import { type FunctionalOptions, readOptions } from '../options.js';
 
@@ -12,12 +12,7 @@ export interface InPlaceFuncOptions {
 }
 
 /** Runs `op` on a tensor and its parameters, in the tensor's dtype. */
-export function run(
-  caller: string,
-  op: PointwiseOp,
-  operands: [Tensor, ...number[]],
-  inplace: unknown = false,
-): Tensor {
+export function run(caller: string, op: Activation, operands: [Tensor, ...number[]], inplace: unknown = false): Tensor {
   const [input] = operands;
   if (checkBoolean(caller, 'inplace', inplace)) return op.applyTo(input, operands, input.dtype);
   return op.apply(operands, input.dtype);
@@ -26,7 +21,7 @@ export function run(
 /** The same, for an op that takes only floating-point input. */
 export function runOnFloats(
   caller: string,
-  op: PointwiseOp,
+  op: Activation,
   operands: [Tensor, ...number[]],
   inplace?: boolean,
 ): Tensor {
