@@ -2,6 +2,7 @@
  * Attention as a fused op. Its decomposition takes a bounded block of queries at a time, and backward computes each block's
  * weights again, so memory is linear in the length of the sequences.
  */
+import { isGradEnabled } from '../../autograd/mode.js';
 import { defineFused } from '../../backend/dispatch.js';
 import type { Spec } from '../../backend/kernels.js';
 import { runMap } from '../../backend/map.js';
@@ -12,9 +13,10 @@ import {
   keepsWeight,
 } from '../../backend/signatures/attention.js';
 import { computeType, type Expr, elementIndex } from '../../ir/expr.js';
+import { drawKey } from '../../ir/keyed-hash.js';
 import { buildProgram, type Program } from '../../ir/program.js';
 import { allocate } from '../../tensor/allocate.js';
-import type { DType } from '../../tensor/dtype.js';
+import { type DType, isHalf } from '../../tensor/dtype.js';
 import { temporaries } from '../../tensor/scope.js';
 import type { Tensor } from '../../tensor/tensor.js';
 import { matmul } from '../matmul.js';
@@ -46,9 +48,7 @@ const gainPrograms: Partial<Record<DType, Program>> = {};
 
 /** Draws the next seed of the default generator, for dropout with probability `p`. */
 export function drawDropout(p: number): AttentionDropout {
-  const [low, high, position] = defaultGenerator.advance();
-  // Odd factors, so that a change in any one word changes the seed, and by much.
-  const seed = (Math.imul(low, 0x85ebca6b) + Math.imul(high, 0xc2b2ae35) + Math.imul(position, 0x9e3779b1)) | 0;
+  const [seed] = drawKey(defaultGenerator);
   return { seed, threshold: Math.round(p * 2 ** 24), gain: p < 1 ? 1 / (1 - p) : 0 };
 }
 
@@ -173,7 +173,8 @@ class Attention {
   }
 }
 
-const divisorOf = (weights: Tensor) => DIVISOR.apply([weights.sum(3, { keepdim: true })]);
+const rowSums = (x: Tensor) => x.sum(3, { keepdim: true });
+const divisorOf = (weights: Tensor) => DIVISOR.apply([rowSums(weights)]);
 
 const attentionBackward = /* @__PURE__ */ defineFused({
   name: 'flash_attention_backward',
@@ -186,11 +187,16 @@ const attentionBackward = /* @__PURE__ */ defineFused({
       const weights = EXP_GAP.apply([call.scores(block), atQueries(logsumexp, block).unsqueeze(3)]);
       // The weights already sum to about 1. Dividing makes that exact where a huge mask has rounded the logsumexp, and
       // lets higher derivatives treat the logsumexp as a constant.
-      const share = widen(atQueries(grad, block)).div(divisorOf(weights));
+      const divisor = divisorOf(weights);
+      const share = widen(atQueries(grad, block)).div(divisor);
       const gains = call.gains(block, weights);
       const ofWeights = call.times(share, atKeys(call.value, block).transpose(2, 3));
-      const mean = share.mul(atQueries(output, block)).sum(3, { keepdim: true });
-      const ofScores = (gains ? ofWeights.mul_(gains) : ofWeights).sub_(mean).mul_(weights);
+      if (gains) ofWeights.mul_(gains);
+      // The weighted mean of each row. The output gives it for less work, unless it was rounded to 16 bits.
+      const mean = isHalf(output.dtype)
+        ? rowSums(ofWeights.mul(weights)).div(divisor)
+        : rowSums(share.mul(atQueries(output, block)));
+      const ofScores = (isGradEnabled() ? ofWeights.sub(mean) : ofWeights.sub_(mean)).mul_(weights);
       return [
         call.times(ofScores, atKeys(call.key, block)).mul_(attrs.scale),
         call.sumOverQueries(ofScores, atQueries(call.query, block)),
