@@ -7,6 +7,9 @@ import type { AtenKernels } from './kernel.js';
 
 const FLASH = '_scaled_dot_product_flash_attention_for_cpu';
 
+/** With fewer keys than this, the kernel takes a row of NaN for a masked one: it gives 0, and a logsumexp of 0. */
+const VECTOR_LANES = 16;
+
 /** The kernel has no dropout, and takes one head size. It scales a causal mask's -inf, so the scale must be positive. */
 const suits = (aten: Aten, query: TorchView, value: TorchView, { dropout, isCausal, scale }: AttentionAttrs) =>
   aten.isCpu && !dropout && query.shape[3] === value.shape[3] && (!isCausal || scale > 0);
@@ -37,7 +40,10 @@ export const attentionKernels: AtenKernels = {
     if (!suits(aten, query, value, attrs)) return undefined;
     const operands = [query, key, value].map((view) => byRows(aten, view));
     const bias = mask && additive(aten, mask, query, key.shape[2]);
-    return { outputs: aten.results(FLASH, [...operands, 0, attrs.isCausal, bias, attrs.scale], 2) };
+    const outputs = aten.results(FLASH, [...operands, 0, attrs.isCausal, bias, attrs.scale], 2);
+    if (key.shape[2] >= VECTOR_LANES || aten.numbers(aten.evaluate('all', [outputs[1]]))[0]) return { outputs };
+    aten.free(...outputs);
+    return undefined;
   },
 
   flash_attention_backward(aten, [grad, query, key, value, mask, output, logsumexp], attrs) {

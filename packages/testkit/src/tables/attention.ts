@@ -47,6 +47,11 @@ const ODD: readonly Sizes[] = [
 const dotProduct = withOptions({ variants: [] }, [
   attend(small, {}, { dtypes: FLOATS, variants: ['empty'] }),
   attend([any(2, 2, 3, 4), any(2, 2, 0, 4), any(2, 2, 0, 4)]),
+  attend(
+    [computed('NaN', [2, 4], (_, at) => (at === 0 ? Number.NaN : at)), any(3, 4), any(3, 4)],
+    {},
+    { gradients: false },
+  ),
   attend(small, { isCausal: true }, { dtypes: FULL }),
   attend(operands([1, 2, 6, 3, 4]), { isCausal: true, scale: 0.3 }),
   attend(small, { scale: -0.7 }),

@@ -180,8 +180,8 @@ function replaced(projected: Tensor, name: Optional, call: MultiheadCall): Tenso
 /** The keys or values, followed by the learned row and the row of zeros if there are such. */
 function extended(rows: Tensor, name: 'biasK' | 'biasV', call: MultiheadCall): Tensor {
   const [batch, heads, , width] = rows.shape;
-  const shape = [batch, heads, 1, width];
-  const learned = call[name] && checkShapeIn(call.caller, name, call[name], [1, 1, heads * width]);
+  const [shape, size] = [[batch, heads, 1, width], heads * width];
+  const learned = call[name] && checkShapeIn(call.caller, name, call[name], [1, 1, size], [1, size], [size]);
   const parts = [rows];
   if (learned) parts.push(learned.to(rows.dtype).view([heads, 1, width]).expand(shape));
   if (call.addZeroAttn) parts.push(rows.newZeros(shape));
