@@ -1,5 +1,5 @@
 /** Attention through ATen's flash kernel for the CPU. */
-import { type AttentionAttrs, broadcastStrides, relayout } from '@sconce/core/backend';
+import { type AttentionAttrs, broadcastStrides, fillGains, numel, relayout } from '@sconce/core/backend';
 import type { Aten } from '../aten.js';
 import { distinct, type TorchView } from '../buffer.js';
 import { Constant } from '../encoder.js';
@@ -52,5 +52,17 @@ export const attentionKernels: AtenKernels = {
     const bias = mask && additive(aten, mask, query, key.shape[2]);
     const args = [...operands, logsumexp, 0, attrs.isCausal, bias, attrs.scale];
     return { outputs: aten.results(`${FLASH}_backward`, args, 3) };
+  },
+
+  // One loop on the host is faster than a call to ATen for each operation of the hash.
+  attention_dropout(aten, [{ dtype, shape }], attrs) {
+    if (!aten.isCpu) return undefined;
+    const [, , queries, keys] = shape;
+    const gains = new (dtype === 'float64' ? Float64Array : Float32Array)(numel(shape));
+    for (let row = 0; row * keys < gains.length; row++) {
+      const position = attrs.first + Math.floor(row / queries) * attrs.queryCount + (row % queries);
+      fillGains(gains, row * keys, keys, position, attrs);
+    }
+    return { outputs: [aten.upload(dtype, shape, gains)] };
   },
 };

@@ -19,10 +19,19 @@ export interface AttentionAttrs {
   readonly dropout: AttentionDropout | undefined;
 }
 
-/** A 32-bit hash with the constants of Chris Wellons's lowbias32. */
+/** The multipliers of Chris Wellons's lowbias32 hash. */
+const FIRST = 0x7feb352d;
+const SECOND = 0x846ca68b | 0;
+
 function scramble(word: Expr): Expr {
   const fold = (x: Expr, shift: number) => x.xor(x.with('shr', shift));
-  return fold(fold(fold(word, 16).mul(0x7feb352d), 15).mul(0x846ca68b | 0), 16);
+  return fold(fold(fold(word, 16).mul(FIRST), 15).mul(SECOND), 16);
+}
+
+function scrambleNumber(word: number): number {
+  const once = Math.imul(word ^ (word >>> 16), FIRST);
+  const twice = Math.imul(once ^ (once >>> 15), SECOND);
+  return twice ^ (twice >>> 16);
 }
 
 /** The int32 that {@link keepsWeight} needs of query `i` in head `h` of sample `b`. `row` is `(b * H + h) * L + i`. */
@@ -33,6 +42,21 @@ export function dropoutRowKey(seed: Expr, row: Expr): Expr {
 /** Whether dropout keeps the weight that a query gives to the key at `column`. All three operands are int32. */
 export function keepsWeight(rowKey: Expr, column: Expr, threshold: Expr): Expr {
   return scramble(rowKey.add(column)).with('shr', 8).ge(threshold);
+}
+
+/** The two functions above on the host: writes what the first `count` weights of `row` are multiplied by, from `at` on. */
+export function fillGains(
+  gains: Float32Array | Float64Array,
+  at: number,
+  count: number,
+  row: number,
+  dropout: AttentionDropout,
+): void {
+  const { seed, threshold, gain } = dropout;
+  const rowKey = scrambleNumber((scrambleNumber(row | 0) + seed) | 0);
+  // The sign of a difference, since a branch on random bits would be mispredicted.
+  for (let column = 0; column < count; column++)
+    gains[at + column] = ((threshold - 1 - (scrambleNumber((rowKey + column) | 0) >>> 8)) >>> 31) * gain;
 }
 
 /**
@@ -57,4 +81,10 @@ export interface AttentionOps<T> {
     [grad: T, query: T, key: T, value: T, mask: T | undefined, output: T, logsumexp: T],
     WithContext<AttentionAttrs & { readonly ofMask: boolean }>,
   ];
+  /**
+   * Serves the decomposition. Gives what dropout multiplies a `[n, H, l, s]` block of weights by, in their dtype, which is
+   * not a 16-bit one. Their values are not read. The `row` of query `i` of the block's matrix `m` is
+   * `first + m * queryCount + i`.
+   */
+  attention_dropout: [[weights: T], AttentionDropout & { readonly first: number; readonly queryCount: number }];
 }

@@ -5,25 +5,16 @@
 import { isGradEnabled } from '../../autograd/mode.js';
 import { defineFused } from '../../backend/dispatch.js';
 import type { Spec } from '../../backend/kernels.js';
-import { runMap } from '../../backend/map.js';
-import {
-  type AttentionAttrs,
-  type AttentionDropout,
-  dropoutRowKey,
-  keepsWeight,
-} from '../../backend/signatures/attention.js';
-import { computeType, type Expr, elementIndex } from '../../ir/expr.js';
-import { drawKey } from '../../ir/keyed-hash.js';
-import { buildProgram, type Program } from '../../ir/program.js';
-import { allocate } from '../../tensor/allocate.js';
-import { type DType, isHalf } from '../../tensor/dtype.js';
+import type { AttentionAttrs } from '../../backend/signatures/attention.js';
+import { computeType, type Expr } from '../../ir/expr.js';
+import { isHalf } from '../../tensor/dtype.js';
 import { temporaries } from '../../tensor/scope.js';
 import type { Tensor } from '../../tensor/tensor.js';
 import { matmul } from '../matmul.js';
 import { PointwiseOp } from '../pointwise/op.js';
 import { positionsLike } from '../positions.js';
-import { defaultGenerator } from '../random/generator.js';
 import { reducedShape, runReduce } from '../reduce-op.js';
+import { dropoutGains } from './attention-dropout.js';
 import { widen } from './floats.js';
 
 /** A block has at most this many scores, unless that would leave it fewer queries than multiply well. */
@@ -38,19 +29,6 @@ const EXP_GAP = /* @__PURE__ */ formula('exp_gap', (score, top) => score.sub(top
 /** With these two, a row whose scores are all -inf has weights of 0. */
 const FINITE_TOP = /* @__PURE__ */ formula('finite_top', (top) => top.eq(-Infinity).select(0, top));
 const DIVISOR = /* @__PURE__ */ formula('nonzero_total', (total) => total.eq(0).select(1, total));
-
-const ROW_KEYS = /* @__PURE__ */ buildProgram(
-  'attention_row_keys',
-  { inputs: [], scalars: ['int32'], outputs: ['int32'] },
-  (_, [seed]) => [dropoutRowKey(seed, elementIndex())],
-);
-const gainPrograms: Partial<Record<DType, Program>> = {};
-
-/** Draws the next seed of the default generator, for dropout with probability `p`. */
-export function drawDropout(p: number): AttentionDropout {
-  const [seed] = drawKey(defaultGenerator);
-  return { seed, threshold: Math.round(p * 2 ** 24), gain: p < 1 ? 1 / (1 - p) : 0 };
-}
 
 /** A start and a length. */
 type Range = readonly [number, number];
@@ -77,7 +55,6 @@ class Attention {
   readonly value: Tensor;
   private readonly mask: Tensor | undefined;
   private readonly attrs: AttentionAttrs;
-  private readonly rowKeys: Tensor | undefined;
 
   constructor(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | undefined, attrs: AttentionAttrs) {
     this.query = widen(query).mul(attrs.scale);
@@ -86,9 +63,6 @@ class Attention {
     this.value = widen(value).contiguous();
     this.mask = mask;
     this.attrs = attrs;
-    if (!attrs.dropout) return;
-    this.rowKeys = allocate(CALLER, query.storage.device, 'int32', query.shape.with(3, 1));
-    runMap(ROW_KEYS, [], [attrs.dropout.seed], [this.rowKeys]);
   }
 
   /** Adds up what `compute` gives for each block, with each piece at the part of its output that `places` picks. */
@@ -158,18 +132,11 @@ class Attention {
   }
 
   /** What dropout multiplies each of a block's `weights` by. */
-  gains(block: Block, { storage, dtype, shape }: Tensor): Tensor | undefined {
-    const { rowKeys, attrs } = this;
-    if (!rowKeys || !attrs.dropout) return undefined;
-    gainPrograms[dtype] ??= buildProgram(
-      'attention_dropout',
-      { inputs: ['int32', 'int32'], scalars: ['int32', computeType(dtype)], outputs: [dtype] },
-      ([rowKey, column], [threshold, gain]) => [keepsWeight(rowKey, column, threshold).cast(gain.type).mul(gain)],
-    );
-    const gains = allocate(CALLER, storage.device, dtype, shape);
-    const inputs = [atQueries(rowKeys, block), positionsLike(gains, shape[3])];
-    runMap(gainPrograms[dtype], inputs, [attrs.dropout.threshold, attrs.dropout.gain], [gains]);
-    return gains;
+  gains({ samples, queries }: Block, weights: Tensor): Tensor | undefined {
+    const { dropout } = this.attrs;
+    const [, heads, queryCount] = this.query.shape;
+    const first = samples[0] * heads * queryCount + queries[0];
+    return dropout && dropoutGains([weights], { ...dropout, first, queryCount })[0];
   }
 }
 

@@ -2,7 +2,8 @@
 import { checkBoolean, checkNumber, checkOptions } from '../../../arguments.js';
 import { ArgumentError, DTypeError, ShapeError } from '../../../errors.js';
 import { inLowPrecision, isAutocastEnabled } from '../../../ops/autocast.js';
-import { attentionOp, drawDropout } from '../../../ops/nn/attention.js';
+import { attentionOp } from '../../../ops/nn/attention.js';
+import { drawDropout } from '../../../ops/nn/attention-dropout.js';
 import { checkFloating, checkSameDType } from '../../../ops/nn/floats.js';
 import { broadcastShapes, broadcastsTo, formatShape, numel, type Shape, sameShape } from '../../../tensor/layout.js';
 import { temporaries } from '../../../tensor/scope.js';
