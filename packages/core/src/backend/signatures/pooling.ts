@@ -64,3 +64,52 @@ export interface PoolingOps<T> {
   /** Gives the elements of `grad` at `indices`, which are known to be inside the plane. */
   max_unpool_backward: [[grad: T, indices: T], PoolAttrs];
 }
+
+/** Along one dim, for each output: the first input that it covers, how many, and its factor of an average's divisor. */
+export interface Windows {
+  readonly starts: number[];
+  readonly counts: number[];
+  readonly divisors: number[];
+}
+
+/** The windows along the pooled dim `d`, without their padding. A `divisorOverride` is the first dim's factor. */
+export function windowsAlong(attrs: PoolAttrs & Partial<AvgPoolAttrs>, d: number): Windows {
+  const { sliding, countIncludePad, divisorOverride } = attrs;
+  const [length, outputs] = [attrs.inputSize[d], attrs.outputSize[d]];
+  const windows: Windows = { starts: [], counts: [], divisors: [] };
+  const override = divisorOverride && (d === 0 ? divisorOverride : 1);
+  for (let o = 0; o < outputs; o++) {
+    let start: number;
+    let count: number;
+    let divisor: number;
+    if (sliding) {
+      const size = sliding.kernelSize[d];
+      const gap = sliding.dilation[d];
+      const padded = o * sliding.stride[d] - sliding.padding[d];
+      const skipped = padded < 0 ? Math.ceil(-padded / gap) : 0;
+      start = padded + skipped * gap;
+      count = Math.min(size - skipped, Math.ceil((length - start) / gap));
+      divisor = countIncludePad ? Math.min(size, length + sliding.padding[d] - padded) : count;
+    } else {
+      start = Math.floor((o * length) / outputs);
+      divisor = count = Math.ceil(((o + 1) * length) / outputs) - start;
+    }
+    windows.starts.push(start);
+    windows.counts.push(count);
+    windows.divisors.push(override ?? divisor);
+  }
+  return windows;
+}
+
+/** For each of `length` inputs, the run of undilated `windows` that cover it, which may be empty. Divisors are 1. */
+export function coveringWindows({ starts, counts }: Windows, length: number): Windows {
+  const covering: Windows = { starts: [], counts: [], divisors: [] };
+  for (let i = 0, first = 0, end = 0; i < length; i++) {
+    while (first < starts.length && starts[first] + counts[first] <= i) first++;
+    while (end < starts.length && starts[end] <= i) end++;
+    covering.starts.push(first < end ? first : 0);
+    covering.counts.push(Math.max(end - first, 0));
+    covering.divisors.push(1);
+  }
+  return covering;
+}

@@ -1,1 +1,3 @@
-export {};
+export * from './norm/batch.js';
+export * from './norm/layer.js';
+export * from './norm/response.js';

@@ -1,1 +1,3 @@
-export {};
+export * from './pool/average.js';
+export type { FractionalPooler, MaxPooler, Pooler, Unpooler } from './pool/bodies.js';
+export * from './pool/maximum.js';
