@@ -39,6 +39,7 @@ const RENAMED = { lambd: 'lambda', axis: 'dim', keepdims: 'keepdim' };
 const RESPELLED = {
   where: ([input, condition, other]) => [[condition, input, other]],
   sumToSize: ([input, ...shape]) => [[input, shape.flat()]],
+  normal: (args, options) => [args.filter((arg) => arg !== undefined), options],
   eye: ([n, m], options) => [[n], { m, ...options }],
 };
 

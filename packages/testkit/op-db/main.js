@@ -61,7 +61,7 @@ for (const name of names) {
     total[verdict]++;
     if (verdict === 'lacks') examples.set(reason, `lacks: ${reason}`);
     if (verdict === 'fail' || (verdict === 'departs' && options.verbose)) {
-      const kind = sample.refused || options.verbose ? sample.summary : reason.replace(/\[.*|-?\d[\d.e+-]*/g, '');
+      const kind = options.verbose ? sample.summary : reason.replace(/\[.*|-?\d[\d.e+-]*/g, '');
       if (!examples.has(kind)) examples.set(kind, `${verdict}: ${reason}\n      in ${sample.entry} ${sample.summary}`);
     }
   }

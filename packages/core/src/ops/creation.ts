@@ -121,10 +121,12 @@ export function arange(...args: (number | (TensorOptions & { step?: number }) | 
   const given = args.filter((arg) => arg !== undefined);
   const { step: named, ...options } = isPlainObject(given.at(-1)) ? (given.pop() as { step?: number }) : {};
   const numbers = given.length === 1 ? [0, given[0]] : given;
-  const [start, end, step] = [numbers[0], numbers[1], numbers[2] ?? named ?? 1].map((value, i) =>
-    asEndpoint(checkNumber('arange', ['start', 'end', 'step'][i], value), options),
+  const exact = [numbers[0], numbers[1], numbers[2] ?? named ?? 1].map((value, i) =>
+    checkNumber('arange', ['start', 'end', 'step'][i], value),
   );
-  const steps = (end - start) / step;
+  const [start, end, step] = exact.map((value) => asEndpoint(value, options));
+  // PyTorch counts with the whole numbers only for int64.
+  const steps = (options as TensorOptions).dtype === 'int64' ? (end - start) / step : (exact[1] - exact[0]) / exact[2];
   if (!(steps >= 0 && steps < 2 ** 31))
     throw new ArgumentError(`arange: cannot go from ${start} to ${end} in up to 2^31 steps of ${step}`);
   const count = Math.abs(Math.ceil(steps));

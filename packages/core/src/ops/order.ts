@@ -132,6 +132,7 @@ export function quantile(input: Tensor, q: number | Tensor, ...args: InOrder<[di
   const { dtype } = checkTensor(caller, 'the input', input);
   if (dtype !== 'float32' && dtype !== 'float64')
     throw new DTypeError(`quantile: expected float32 or float64, got ${dtype}`);
+  checkNotEmpty(caller, input, [...input.shape.keys()]);
   return temporaries(() => {
     const whole = given.dim === undefined || input.ndim === 0 ? input.flatten() : input;
     const { d, length, shape } = resolveLine(caller, whole, given);

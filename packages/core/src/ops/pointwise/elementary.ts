@@ -69,7 +69,7 @@ export const hypot = binary({
   name: 'hypot',
   takes: 'onlyFloat',
   expression: math.hypot,
-  derivative: (grad, y, a, b) => [a, b].map((side) => y.eq(0).select(0, grad.mul(side.div(y)))),
+  derivative: (grad, y, a, b) => [a, b].map((side) => grad.mul(side.div(y))),
 });
 
 /** The hyperbolic sine. */

@@ -48,8 +48,7 @@ const LERP = new PointwiseOp({
   ],
 });
 
-/** `input + weight * (end - input)`, for floating-point `input` and `end`. */
+/** `input + weight * (end - input)`, in floating point. */
 export const lerp = withInPlace((run) => (input: Tensor, end: Tensor, weight: Tensor | number): Tensor => {
-  const { dtype } = LERP.bind('lerp', [checkTensor('lerp', 'the input', input), checkTensor('lerp', 'end', end)]);
-  return run(input, LERP, [input, end, weight], dtype);
+  return run(input, LERP, [checkTensor('lerp', 'the input', input), checkTensor('lerp', 'end', end), weight]);
 });
