@@ -22,7 +22,7 @@ const isCovered = (extra: Shape, { stride }: ConvolutionAttrs) => extra.every((c
 /** The gradient of operand `which`, of which ATen reads only the shape. */
 function backward(aten: Aten, features: TorchView, operands: TorchView[], which: 0 | 1, attrs: ConvolutionAttrs) {
   const { stride, padding, dilation, groups } = attrs;
-  const mask = [true, which === 1, false];
+  const mask = [which === 0, which === 1, false];
   const args = [features, ...operands, undefined, stride, padding, dilation, false, stride.map(() => 0), groups, mask];
   const results = aten.results('convolution_backward', args, which + 1);
   if (which === 1) aten.temporary(results[0]);

@@ -1,6 +1,6 @@
 /** Convolutions and transposed convolutions. */
 import { FLOATS, FULL, moduleRow, type Row, type RowOptions, row, withOptions } from '../case/case.js';
-import { any, constant, typed } from '../case/inputs.js';
+import { any, computed, constant, typed } from '../case/inputs.js';
 import { torch } from '../case/program.js';
 
 const { nn } = torch;
@@ -67,7 +67,12 @@ export const convolution = withOptions({ variants: [] }, [
   ),
   transposed([2, 3, 3, 2], [3, 2, 3, 2], { stride: 2, padding: [1, 0] }, { dtypes: [...FLOATS, 'int64'] }),
   conv([2, 3, 7], [2, 3, 3], {}, { variants: ['empty', 'non-finite'] }),
-  transposed([2, 3, 4], [3, 2, 3], { stride: 2 }, { variants: ['non-finite'] }),
+  // The weight stays finite, since oneDNN multiplies it by the zeros between strided features.
+  row(
+    [any(2, 3, 4), computed('finite', [3, 2, 3], (random) => random.between(-2, 2))],
+    (x, w) => F.convTranspose1d(x, w, { stride: 2 }),
+    { variants: ['non-finite'] },
+  ),
   transposed([0, 3, 4], [3, 2, 3]),
   row([any(2, 3, 5, 5), any(2, 3, 3, 3)], (x, w) => F.conv2d(x, w)),
   row([constant(any(2, 3, 5, 5)), any(2, 3, 3, 3), any(2)], (x, w, b) => F.conv2d(x, w, b)),
@@ -158,6 +163,10 @@ export const convolution = withOptions({ variants: [] }, [
   layer('Conv', 1, { padding: 'valid', paddingMode: 'reflect' }, "stride=#1, padding='valid', padding_mode=kReflect"),
   layer('ConvTranspose', 2, { stride: 2 }, 'stride=#2', [2, 4, 7, 8]),
 
+  ...RANKS.map((rank) => ({
+    ...layer('ConvTranspose', rank, { paddingMode: 'reflect' }, ''),
+    throws: 'ArgumentError',
+  })),
   conv([1, 3, 4, 4], [2, 2, 3, 3], {}, refused('ShapeError')),
   conv([1, 2, 4, 2], [2, 2, 3, 3], {}, refused('ShapeError')),
   conv([1, 4, 4], [3, 2, 3], { groups: 2 }, refused('ShapeError')),

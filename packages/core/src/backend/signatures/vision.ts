@@ -28,9 +28,9 @@ export interface PatchAttrs {
 
 /** A sparse matrix: output `o` is the sum of `weights[t] * input[indices[t]]` for `starts[o] <= t < starts[o + 1]`. */
 export interface Taps {
-  readonly starts: readonly number[];
-  readonly indices: readonly number[];
-  readonly weights: readonly number[];
+  readonly starts: Int32Array;
+  readonly indices: Int32Array;
+  readonly weights: Float64Array;
 }
 
 /** How `upsample` weighs the neighbours of a position. */

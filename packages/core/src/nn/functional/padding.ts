@@ -79,7 +79,8 @@ function checkSizes(shape: Shape, { pad: counts, mode }: PadAttrs): void {
 export function pad(input: Tensor, counts: readonly number[], options?: FunctionalOptions<PadFuncOptions>): Tensor {
   const given = readOptions('pad', options, ['mode', 'value']);
   const mode = checkChoice('pad', 'mode', given.mode ?? 'constant', MODES);
-  if (isAutocastEnabled() && (mode === 'reflect' || mode === 'replicate')) {
+  // PyTorch's list leaves out the reflection of volumes.
+  if (isAutocastEnabled() && (mode === 'replicate' || (mode === 'reflect' && counts?.length < 6))) {
     return inFloat32('pad', pad, input, counts, options);
   }
   const { shape, dtype } = checkTensor('pad', 'the input', input);

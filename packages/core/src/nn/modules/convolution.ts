@@ -19,7 +19,7 @@ import {
 } from '../functional/convolution.js';
 import { pad } from '../functional/padding.js';
 import { kaimingUniform_, uniform_ } from '../init.js';
-import { builtIn, type Configured, format } from '../module/built-in.js';
+import { builtIn, type Configured, format, sharedBody } from '../module/built-in.js';
 import {
   type Declaration,
   defineOptions,
@@ -160,7 +160,7 @@ function convolutionModule<D extends Declaration & Record<Positional[number], un
       return print(type.owner, valuesOf(this));
     }
   }
-  return Convolution;
+  return sharedBody(Convolution);
 }
 
 type Layer = ConvolutionMembers & Parameters<typeof valuesOf>[0];

@@ -1,1 +1,2 @@
-export {};
+export * from './vision/rearrange.js';
+export * from './vision/upsample.js';
