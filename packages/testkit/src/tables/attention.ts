@@ -55,6 +55,7 @@ const dotProduct = withOptions({ variants: [] }, [
   attend(small, { isCausal: true }, { dtypes: FULL }),
   attend(operands([1, 2, 6, 3, 4]), { isCausal: true, scale: 0.3 }),
   attend(small, { scale: -0.7 }),
+  attend([any(3, 4), any(5, 4), any(5, 4)], { scale: -0.7, isCausal: true }),
   attend(operands(SMALL, 2, 7), {}, { dtypes: FULL }),
   attend(operands([2, 6, 3, 5, 4], 2), { enableGqa: true }, { dtypes: FULL }),
   attend(operands([1, 4, 5, 5, 3], 1), { enableGqa: true, isCausal: true }),

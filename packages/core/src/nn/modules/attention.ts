@@ -11,6 +11,7 @@ import {
 import { xavierNormal_, xavierUniform_, zeros_ } from '../init.js';
 import { builtIn } from '../module/built-in.js';
 import { defineOptions } from '../options/define.js';
+import { probability } from '../options/probability.js';
 import { LinearImpl } from './linear.js';
 
 const OWNER = 'MultiheadAttention';
@@ -24,10 +25,7 @@ export class MultiheadAttentionOptions extends /* @__PURE__ */ defineOptions(OWN
     /** The number of heads, which must divide `embedDim`. */
     numHeads: is.integer(1),
     /** The probability that a weight is dropped in training. Defaults to 0. */
-    dropout: is
-      .number()
-      .where((p) => p >= 0 && p <= 1, 'in [0, 1]')
-      .default(0),
+    dropout: probability(is).default(0),
     /** Whether the projections have biases. Defaults to true. */
     bias: is.boolean().default(true),
     /** Whether a learned key and value follow those of every sequence. Defaults to false. */

@@ -8,6 +8,7 @@ import { formatShape, type Shape, sameShape } from '../../../tensor/layout.js';
 import { temporaries } from '../../../tensor/scope.js';
 import { checkSameDevice, checkTensor, type Tensor } from '../../../tensor/tensor.js';
 import { defineOptions, type OptionsArguments } from '../../options/define.js';
+import { probability } from '../../options/probability.js';
 import { dropout } from '../dropout.js';
 import { linear } from '../linear.js';
 import { scaledDotProductAttention } from './scaled-dot-product.js';
@@ -67,10 +68,7 @@ export class MultiheadAttentionForwardFuncOptions extends /* @__PURE__ */ define
       /** Whether one more key and value of zeros are added. Defaults to false. */
       addZeroAttn: is.boolean().default(false),
       /** The probability that a weight is dropped in training. Defaults to 0. */
-      dropoutP: is
-        .number()
-        .where((p) => p >= 0 && p <= 1, 'in [0, 1]')
-        .default(0),
+      dropoutP: probability(is).default(0),
       /** `[E, E]`. */
       outProjWeight: is.custom(checkTensor),
       /** `[E]`, or none. */

@@ -15,6 +15,7 @@ import {
   type OptionsOf,
 } from '../../options/define.js';
 import type { kinds } from '../../options/kinds.js';
+import { probability } from '../../options/probability.js';
 import { PackedSequence } from '../../utils/packed-sequence.js';
 import {
   addWeights,
@@ -46,10 +47,7 @@ const declareLayers = (is: typeof kinds) =>
     /** Whether the input and output are `[N, T, ...]` and not `[T, N, ...]`. States are not affected. Defaults to false. */
     batchFirst: is.boolean().default(false),
     /** The probability of dropout on the output of every layer but the last, in training. Defaults to 0. */
-    dropout: is
-      .number()
-      .where((p) => p >= 0 && p <= 1, 'in [0, 1]')
-      .default(0),
+    dropout: probability(is).default(0),
     /** Whether each layer also runs backwards in time, which doubles the size of the output. Defaults to false. */
     bidirectional: is.boolean().default(false),
   });
