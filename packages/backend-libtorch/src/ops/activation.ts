@@ -77,6 +77,13 @@ function draw(
   }
 }
 
+/** The same for a float32 dropout, in integers alone: `kept` is the bit pattern of the factor. */
+function drawMask(factors: Int32Array, low: number, high: number, cutoff: number, kept: number): void {
+  const shift = 32 - KEYED_BITS;
+  for (let i = 0; i < factors.length; i++)
+    factors[i] = ((cutoff - 1 - (keyedWord(i, low, high) >>> shift)) >> 31) & kept;
+}
+
 /** Fresh memory costs more in page faults than the drawing does, so up to this many bytes are used again. */
 const MOST_STAGED_BYTES = 2 ** 26;
 let staging = new ArrayBuffer(0);
@@ -88,7 +95,11 @@ function upload(aten: Aten, { dtype, shape }: TorchView, { key, cutoff, base, sl
   const memory = bytes <= staging.byteLength ? staging : new ArrayBuffer(bytes);
   if (bytes <= MOST_STAGED_BYTES) staging = memory;
   const factors = new Data(memory, 0, numel(shape));
-  draw(factors, key[0], key[1], cutoff, base, slope);
+  if (slope === 0 && wide === 'float32') {
+    const words = new Int32Array(memory, 0, factors.length);
+    factors[0] = base;
+    drawMask(words, key[0], key[1], cutoff, words[0]);
+  } else draw(factors, key[0], key[1], cutoff, base, slope);
   return aten.upload(wide, shape, factors);
 }
 

@@ -122,6 +122,8 @@ export function readSavedState<D extends Declaration>(
       const key = snakeCase(name);
       // Older files lack the flags that PyTorch added later, which were then off.
       const value = group[key] ?? (typeof groups[g][name] === 'boolean' ? false : undefined);
+      // PyTorch's schedules can end below 0, where those here stop.
+      if (name === 'lr' && group.initial_lr != null && typeof value === 'number' && value < 0) return [name, 0];
       return [name, check(CALLER, `${key} of ${owner} group ${g}`, value)];
     });
     for (const name of SCHEDULED) {

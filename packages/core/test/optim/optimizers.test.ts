@@ -132,6 +132,93 @@ describe.each([
   });
 });
 
+describe.each([
+  ['SGD', {}],
+  ['SGD', { momentum: 0.9, nesterov: true }],
+  ['SGD', { momentum: 0.9, dampening: 0.5 }],
+  ['Adam', { amsgrad: true, betas: [0, 0.9] }],
+  ['AdamW', {}],
+  ['Adagrad', { lrDecay: 0.5 }],
+  ['RMSprop', { momentum: 0.5, centered: true }],
+])('%s %j', (name, options) => {
+  const start = (values = [1, -2]) => {
+    const param = leaf(values);
+    return [new optim[name]([param], { lr: 0.1, ...options }), param];
+  };
+  const expectClose = (a, b) => expect(a.sub(b).abs().max().item()).toBeLessThan(1e-6);
+
+  test('a step that a gradient scaler skips changes nothing, and nothing is read', () => {
+    const [[guarded, a], [plain, b]] = [start(), start()];
+    const read = backend.elementsRead;
+    for (const skip of [1, 0, 3, 0, 1]) {
+      guarded.foundInf = torch.tensor(skip);
+      a.grad = skip ? torch.tensor([Number.NaN, Infinity]) : a.detach().mul(2);
+      guarded.step();
+    }
+    guarded.foundInf = undefined;
+    train(guarded);
+    expect(backend.elementsRead).toBe(read);
+    train(plain, 3);
+    expectClose(a, b);
+
+    const [resumed, c] = start(a.tolist());
+    resumed.loadStateDict(guarded.stateDict());
+    if (name !== 'SGD') expect(resumed.state.get(c).step).toBe(3);
+    for (const optimizer of [resumed, plain]) train(optimizer, 2);
+    expectClose(c, b);
+  });
+});
+
+test("an optimizer of the user's own skips a step by reading the flag", () => {
+  class Halving extends optim.Optimizer {
+    update = (param) => param.div_(2);
+  }
+  const param = leaf([8]);
+  const halving = new Halving([param], new optim.SGDOptions());
+  for (const skip of [1, 0]) {
+    halving.foundInf = torch.tensor(skip);
+    train(halving);
+  }
+  expect(param.item()).toBe(4);
+});
+
+test('AdamW stays decoupled after loading a state that does not say so, and Adam follows one that does', () => {
+  const [adam, adamW] = [new optim.Adam([leaf([1])]), new optim.AdamW([leaf([1])])];
+  const saved = adamW.stateDict();
+  adam.loadStateDict(saved);
+  delete saved.param_groups[0].decoupled_weight_decay;
+  adamW.loadStateDict(saved);
+  expect([adam, adamW].map(({ paramGroups }) => paramGroups[0].decoupledWeightDecay)).toEqual([true, true]);
+});
+
+test("Adagrad starts from a group's own accumulator value", () => {
+  const params = [leaf([1]), leaf([1])];
+  const groups = [{ params: params[0] }, { params: params[1], initialAccumulatorValue: 2 }];
+  const { state } = new optim.Adagrad(groups, { initialAccumulatorValue: 1 });
+  expect(params.map((param) => state.get(param).sum.item())).toEqual([1, 2]);
+});
+
+describe('clipGradNorm_', () => {
+  const withGradient = (values, dtype) => {
+    const param = torch.zeros([values.length], { dtype, requiresGrad: true });
+    param.grad = torch.tensor(values, { dtype });
+    return param;
+  };
+
+  test('counts a repeated parameter once, and is not fooled by a norm past float16', () => {
+    const param = withGradient([48_000, 64_000], 'float16');
+    nn.utils.clipGradNorm_([param, param], 5);
+    expect(param.grad.tolist()).toEqual([3, 4]);
+  });
+
+  test('can refuse a norm that is not finite, and then leaves the gradients', () => {
+    const param = withGradient([1, Infinity]);
+    expectError(() => nn.utils.clipGradNorm_(param, 1, { errorIfNonfinite: true }), torch.AutogradError, 'not finite');
+    expect(param.grad.tolist()).toEqual([1, Infinity]);
+    expect(nn.utils.clipGradNorm_([leaf([1])], 1).item()).toBe(0);
+  });
+});
+
 test('assigning an unknown option to a group throws', () => {
   const [group] = new optim.SGD([torch.ones([1], { requiresGrad: true })], { lr: 0.1 }).paramGroups;
   expect(() => Object.assign(group, { weight_decay: 1 })).toThrow("Did you mean 'weightDecay'?");

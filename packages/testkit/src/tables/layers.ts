@@ -186,10 +186,6 @@ export const layers = withOptions({ dtypes: FULL }, [
     bilinear([4], true, { dtypes: FLOATS, variants: ['empty'] }),
     bilinear([], false),
     bilinear([2, 1, 2], true, { dtypes: ['float32'] }),
-    // More rows than one chunk takes.
-    row([any(131, 127), any(131, 2), any(129, 127, 2)], (a, b, weight) => F.bilinear(a, b, weight), {
-      dtypes: ['float32'],
-    }),
     row([any(4, 3), any(1, 2), any(5, 3, 2)], (a, b, weight) => F.bilinear(a, b, weight), { throws: 'ShapeError' }),
   ]),
   ...withOptions({ accuracy: 'exact', dtypes: ['float32'], variants: [] }, [

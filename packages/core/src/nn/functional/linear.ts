@@ -2,7 +2,7 @@ import { ShapeError } from '../../errors.js';
 import { inLowPrecision, isAutocastEnabled } from '../../ops/autocast.js';
 import { addmm, matmul } from '../../ops/matmul.js';
 import { bilinearOp } from '../../ops/nn/bilinear.js';
-import { checkFloating, checkSameDType } from '../../ops/nn/floats.js';
+import { checkSameDType } from '../../ops/nn/floats.js';
 import { broadcastsTo, formatShape, numel, sameShape } from '../../tensor/layout.js';
 import { temporaries } from '../../tensor/scope.js';
 import { checkSameDevice, checkTensor, Tensor } from '../../tensor/tensor.js';
@@ -78,7 +78,7 @@ export function bilinear(
 ): Tensor {
   const caller = 'bilinear';
   const bias = biasOf(caller, options);
-  checkParameter(caller, 'input2', input2, checkFloating(caller, 'input1', input1));
+  checkParameter(caller, 'input2', input2, checkTensor(caller, 'input1', input1));
   checkParameter(caller, 'weight', weight, input1);
   if (bias !== undefined) checkParameter(caller, 'bias', bias, input1);
   if (weight.ndim !== 3) {

@@ -102,7 +102,11 @@ function geluCubic(x: Expr, weight: number): Expr {
 export const GELU_TANH = /* @__PURE__ */ activation(
   'gelu_tanh',
   (x) => gated(x, geluCubic(x, 1)),
-  (grad, x) => grad.mul(gatedSlope(geluCubic(x, 1), geluCubic(x, 3))),
+  (grad, x) => {
+    // The slope is 0 or 1 long before the cube overflows.
+    const capped = x.max(-30).min(30);
+    return grad.mul(gatedSlope(geluCubic(capped, 1), geluCubic(capped, 3)));
+  },
 );
 
 export const SILU = /* @__PURE__ */ activation(

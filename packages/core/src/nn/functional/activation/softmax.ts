@@ -57,7 +57,7 @@ export interface GumbelSoftmaxFuncOptions {
 const PERTURB = /* @__PURE__ */ new PointwiseOp({
   name: 'gumbel_perturb',
   takes: 'onlyFloat',
-  expression: (logit, uniform, tau) => logit.sub(uniform.log().neg().log()).div(tau),
+  expression: (logit, uniform, tau) => logit.sub(uniform.neg().apply('log1p').neg().log()).div(tau),
 });
 
 /** A differentiable sample of the classes that have these unnormalized log-probabilities. */
