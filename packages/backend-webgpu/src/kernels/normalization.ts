@@ -159,10 +159,10 @@ export function normalizationKernels(runtime: Runtime): Kernels<GpuBuffer> {
     runtime.free(measures);
   }
 
-  /** Keeps the `wanted` of `results`, and frees the rest. */
+  /** Gives the `wanted` of `results`, whatever their shapes here, and frees the rest. */
   function keep(results: readonly GpuView[], wanted: readonly boolean[]) {
     runtime.free(...results.filter((_, i) => !wanted[i]));
-    return { outputs: results.filter((_, i) => wanted[i]) };
+    return { outputs: results.filter((_, i) => wanted[i]).map(({ buffer }) => ({ buffer })) };
   }
 
   return {

@@ -2,21 +2,12 @@
  * Pooling, with a thread for each element of the result. Backward, an input looks through the windows that can cover it,
  * so no two threads add to one sum. Every call has three dims here, of which the first may have size 1.
  */
-import {
-  type AvgPoolAttrs,
-  isFloating,
-  type Kernels,
-  numel,
-  type PoolAttrs,
-  relayout,
-  type Spec,
-} from '@sconce/core/backend';
+import { type AvgPoolAttrs, isFloating, type Kernels, numel, type PoolAttrs, type Spec } from '@sconce/core/backend';
 import type { GpuBuffer, GpuView } from '../runtime/memory.js';
 import { blank, type Runtime } from '../runtime/runtime.js';
 import { wordsOf } from '../wgsl/render.js';
 import { entry, type Shader } from '../wgsl/shader.js';
 import { THREADS } from './map.js';
-import { reduce } from './reduce.js';
 import { LONGEST_FOLD } from './team.js';
 
 /** Declares the window of output `o`: the inputs from `first` up to `end`, `dilation` apart, and its `divisor`. */
@@ -142,16 +133,7 @@ export function poolingKernels(runtime: Runtime): Kernels<GpuBuffer> {
     max_pool: (inputs, attrs, specs) => pool('max_pool', inputs, attrs, specs),
     max_pool_backward: (inputs, attrs, specs) =>
       attrs.fractional ? undefined : pool('max_pool_backward', inputs, attrs, specs),
-    avg_pool(inputs, attrs, specs) {
-      if (attrs.sliding || numel(attrs.outputSize) > 1 || !isFloating(specs[0].dtype))
-        return pool('avg_pool', inputs, attrs, specs);
-      // The mean of a whole plane is a reduction, whose threads can share it.
-      const [planes, length] = [numel(specs[0].shape), numel(attrs.inputSize)];
-      const output = blank(specs[0].dtype, [planes]);
-      const divisor = attrs.divisorOverride ?? length;
-      reduce(runtime, { op: 'sum', divisor }, [relayout(inputs[0], [planes, length])], output);
-      return { outputs: [output] };
-    },
+    avg_pool: (inputs, attrs, specs) => pool('avg_pool', inputs, attrs, specs),
     avg_pool_backward: (inputs, attrs, specs) => pool('avg_pool_backward', inputs, attrs, specs),
   };
 }
