@@ -1,6 +1,7 @@
 /** `@sconce/core`: tensors, autograd, modules and optimizers. Use it with one backend package. */
 import './ops/methods.js';
 
+export * as amp from './amp/index.js';
 export * as autograd from './autograd/index.js';
 export {
   type AutocastDType,

@@ -7,7 +7,8 @@
  */
 import { allocate } from '../tensor/allocate.js';
 import { indexDType } from '../tensor/dtype.js';
-import { type Layout, numel, span } from '../tensor/layout.js';
+import { type Layout, span } from '../tensor/layout.js';
+import { overlappingDim } from '../tensor/overlap.js';
 import { track } from '../tensor/scope.js';
 import { Tensor } from '../tensor/tensor.js';
 import { type Edge, Node } from './graph.js';
@@ -118,13 +119,4 @@ export function stridedGradient(grad: Tensor, window: Layout, whole: Layout): Te
   return mayOverlap(whole) ? result.div(through(whole, addInto(whole, grad.newOnes(whole.shape)))) : result;
 }
 
-function mayOverlap({ shape, strides }: Layout): boolean {
-  if (numel(shape) === 0) return false;
-  const dims = shape.flatMap((size, d) => (size > 1 ? [{ size, stride: strides[d] }] : []));
-  let reach = 0;
-  for (const { size, stride } of dims.sort((a, b) => a.stride - b.stride)) {
-    if (stride <= reach) return true;
-    reach += (size - 1) * stride;
-  }
-  return false;
-}
+const mayOverlap = (layout: Layout) => overlappingDim(layout) !== undefined;

@@ -6,6 +6,7 @@ import { isHalf } from '../tensor/dtype.js';
 import { broadcastShapes, broadcastsTo, formatShape, numel, sameShape } from '../tensor/layout.js';
 import { temporaries } from '../tensor/scope.js';
 import { checkSameDevice, checkTensor, type Tensor } from '../tensor/tensor.js';
+import { addProduct, type Factors } from './add-product.js';
 import { inLowPrecision, isAutocastEnabled, withoutAutocast } from './autocast.js';
 
 function checkFactors(caller: string, a: Tensor, b: Tensor, rank?: number): void {
@@ -78,10 +79,12 @@ const addmmOp = defineFused({
   },
 });
 
-/** `input + a @ b` for matrices `a` and `b`. `input` broadcasts. */
-export function addmm(input: Tensor, a: Tensor, b: Tensor): Tensor {
-  if (isAutocastEnabled()) return inLowPrecision('addmm', addmm, input, a, b);
-  return addmmOp([input, a, b], undefined)[0];
+/** `beta * input + alpha * (a @ b)` for matrices `a` and `b`. `input` broadcasts. */
+export function addmm(input: Tensor, a: Tensor, b: Tensor, options?: Factors): Tensor {
+  if (isAutocastEnabled()) return inLowPrecision('addmm', addmm, input, a, b, options);
+  if (options === undefined) return addmmOp([input, a, b], undefined)[0];
+  checkFactors('addmm', a, b, 2);
+  return addProduct('addmm', input, options, () => times(a, b));
 }
 
 /** The product of two matrices. */

@@ -1,0 +1,2 @@
+/** `torch.amp`. */
+export { GradScaler, type GradScalerOptions, type GradScalerStateDict } from './grad-scaler.js';
