@@ -156,14 +156,18 @@ export function padPackedSequence(
   const batchFirst = checkBoolean(caller, 'batchFirst', given.batchFirst ?? false);
   const rows = rowsBySequence(caller, sequence);
   const { data, batchSizes } = sequence;
-  const steps = checkInteger(caller, 'totalLength', given.totalLength ?? batchSizes.length, batchSizes.length);
+  const steps = batchSizes.length;
+  const totalLength = checkInteger(caller, 'totalLength', given.totalLength ?? steps, steps);
   const padded = temporaries(() => {
     const sizes = batchFirst ? [rows.length, steps] : [steps, rows.length];
     const picks = new Int32Array(steps * rows.length).fill(data.shape[0]);
     for (const [i, own] of rows.entries())
       for (const [t, row] of own.entries()) picks[batchFirst ? i * steps + t : t * rows.length + i] = row;
-    const filled = cat([data, data.newFull(data.shape.with(0, 1), given.paddingValue ?? 0)]);
-    return pickRows(caller, filled, picks).unflatten(0, sizes);
+    const filler = data.newFull(data.shape.with(0, 1), given.paddingValue ?? 0);
+    const batch = pickRows(caller, cat([data, filler]), picks).unflatten(0, sizes);
+    if (totalLength === steps) return batch;
+    const timeDim = batchFirst ? 1 : 0;
+    return cat([batch, filler.expand(batch.shape.with(timeDim, totalLength - steps))], timeDim);
   });
   return [padded, rows.map(({ length }) => length)];
 }
