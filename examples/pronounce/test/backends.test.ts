@@ -2,7 +2,7 @@ import * as torch from '@sconce/core';
 import { expect, test } from 'vitest';
 import { describeNative } from '../../../packages/backend-libtorch/test/support.js';
 import { describeGpu } from '../../../packages/backend-webgpu/test/support.js';
-import { BACKENDS } from '../src/backends.js';
+import { BACKENDS } from '../../common/src/backends.js';
 import { loadWords, shuffledBatches } from '../src/data.js';
 import { EPOCHS, Pronouncer } from '../src/model.js';
 import { encode, train } from '../src/train.js';

@@ -1,7 +1,8 @@
 import { cpu } from '@sconce/backend-cpu';
 import * as torch from '@sconce/core';
 import { describe, expect, test } from 'vitest';
-import { parseCommandLine } from '../src/command-line.js';
+import { parseCommandLine } from '../../common/src/flags.js';
+import { COMMAND } from '../src/command-line.js';
 import { evaluate, loadWords, phonemeErrorRate, shuffledBatches } from '../src/data.js';
 import { BATCH_SIZE, PHONEMES, Pronouncer, pronounce, SIZES, spell } from '../src/model.js';
 import { encode, train } from '../src/train.js';
@@ -58,7 +59,7 @@ test.each([
 
 describe('the command line', () => {
   test('takes flags and words in any case', () => {
-    const parsed = parseCommandLine(['Hello', '--epochs', '3', '--seed=7', 'X']);
+    const parsed = parseCommandLine(COMMAND, ['Hello', '--epochs', '3', '--seed=7', 'X']);
     expect(parsed).toMatchObject({ epochs: 3, seed: 7, words: ['Hello', 'X'] });
   });
 
@@ -70,7 +71,7 @@ describe('the command line', () => {
     [['--seed', '1.5'], '--seed must be a whole number'],
     [['--epoch', '1'], "Unknown option '--epoch'"],
   ])('refuses %j', (args, message) => {
-    expect(() => parseCommandLine(args)).toThrow(message);
+    expect(() => parseCommandLine(COMMAND, args)).toThrow(message);
   });
 });
 
