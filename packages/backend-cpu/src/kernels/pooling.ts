@@ -127,7 +127,7 @@ function fractionalWindows(runtime: Runtime, samples: CpuView, attrs: Fractional
   const rank = inputSize.length;
   const values = runtime.arena.read(samples.buffer, samples.offset, numel(samples.shape)) as Float32Array;
   const round = samples.dtype === 'float32' ? Math.fround : Number;
-  const counts = outputSize.map((size, d) => Array<number>(size).fill(kernelSize[d]));
+  const counts = outputSize.map((size, d) => new Int32Array(size).fill(kernelSize[d]));
   return Array.from({ length: values.length / rank }, (_, plane) =>
     outputSize.map((size, d) => {
       const sample = values[plane * rank + (rank === 2 ? 1 - d : d)];
@@ -145,9 +145,14 @@ function fractionalWindows(runtime: Runtime, samples: CpuView, attrs: Fractional
 }
 
 export function poolingKernels(runtime: Runtime): Kernels<CpuBuffer> {
-  /** Integers take the decompositions. */
-  const run = (specs: readonly Spec[], compute: Parameters<typeof Workspace.run>[2]) =>
-    isFloating(specs[0].dtype) ? Workspace.run(runtime, specs, compute) : undefined;
+  function run(specs: readonly Spec[], compute: Parameters<typeof Workspace.run>[2]) {
+    if (!isFloating(specs[0].dtype)) return undefined;
+    return Workspace.run(runtime, specs, (space, outputs) => {
+      // An output that is too large is refused before any table is made for it.
+      runtime.arena.hold(outputs);
+      compute(space, outputs);
+    });
+  }
 
   return {
     max_pool: ([input], attrs, specs) =>

@@ -14,7 +14,7 @@ export interface Sliding {
   readonly ceilMode: boolean;
 }
 
-/** Each list has one entry for each pooled dim. */
+/** Each list has one entry for each pooled dim. Every size, and the size of a whole window, fits an int32. */
 export interface PoolAttrs {
   readonly inputSize: readonly number[];
   readonly outputSize: readonly number[];
@@ -67,16 +67,22 @@ export interface PoolingOps<T> {
 
 /** Along one dim, for each output: the first input that it covers, how many, and its factor of an average's divisor. */
 export interface Windows {
-  readonly starts: number[];
-  readonly counts: number[];
-  readonly divisors: number[];
+  readonly starts: Int32Array;
+  readonly counts: Int32Array;
+  readonly divisors: Int32Array;
 }
+
+const blankWindows = (count: number): Windows => ({
+  starts: new Int32Array(count),
+  counts: new Int32Array(count),
+  divisors: new Int32Array(count),
+});
 
 /** The windows along the pooled dim `d`, without their padding. A `divisorOverride` is the first dim's factor. */
 export function windowsAlong(attrs: PoolAttrs & Partial<AvgPoolAttrs>, d: number): Windows {
   const { sliding, countIncludePad, divisorOverride } = attrs;
   const [length, outputs] = [attrs.inputSize[d], attrs.outputSize[d]];
-  const windows: Windows = { starts: [], counts: [], divisors: [] };
+  const windows = blankWindows(outputs);
   const override = divisorOverride && (d === 0 ? divisorOverride : 1);
   for (let o = 0; o < outputs; o++) {
     let start: number;
@@ -94,22 +100,22 @@ export function windowsAlong(attrs: PoolAttrs & Partial<AvgPoolAttrs>, d: number
       start = Math.floor((o * length) / outputs);
       divisor = count = Math.ceil(((o + 1) * length) / outputs) - start;
     }
-    windows.starts.push(start);
-    windows.counts.push(count);
-    windows.divisors.push(override ?? divisor);
+    windows.starts[o] = start;
+    windows.counts[o] = count;
+    windows.divisors[o] = override ?? divisor;
   }
   return windows;
 }
 
 /** For each of `length` inputs, the run of undilated `windows` that cover it, which may be empty. Divisors are 1. */
 export function coveringWindows({ starts, counts }: Windows, length: number): Windows {
-  const covering: Windows = { starts: [], counts: [], divisors: [] };
+  const covering = blankWindows(length);
   for (let i = 0, first = 0, end = 0; i < length; i++) {
     while (first < starts.length && starts[first] + counts[first] <= i) first++;
     while (end < starts.length && starts[end] <= i) end++;
-    covering.starts.push(first < end ? first : 0);
-    covering.counts.push(Math.max(end - first, 0));
-    covering.divisors.push(1);
+    covering.starts[i] = first < end ? first : 0;
+    covering.counts[i] = Math.max(end - first, 0);
+    covering.divisors[i] = 1;
   }
   return covering;
 }

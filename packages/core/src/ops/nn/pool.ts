@@ -61,8 +61,8 @@ const withIndices = (values: Spec): Spec[] => [values, { shape: values.shape, dt
 const planesOf = (tensor: Tensor, rank: number) =>
   tensor.view([numel(tensor.shape.slice(0, -rank)), numel(tensor.shape.slice(-rank))]);
 
-const integersLike = (like: Tensor, shape: Shape, values: readonly number[]) =>
-  upload('pool', like.storage.device, 'int32', shape, Int32Array.from(values));
+const integersLike = (like: Tensor, shape: Shape, values: Int32Array) =>
+  upload('pool', like.storage.device, 'int32', shape, values);
 
 const along = (dim: number, bound: number, fault: IndexFault = rangeFault('pool', 'an index', bound)) => ({
   dim,
@@ -72,9 +72,10 @@ const along = (dim: number, bound: number, fault: IndexFault = rangeFault('pool'
 /** `[outputs, taps]`: the inputs of each window. A short window repeats its last. */
 function tapsOf(like: Tensor, { starts, counts }: Windows, gap = 1): Tensor {
   const width = counts.reduce((a, b) => Math.max(a, b), 1);
-  const taps = starts.flatMap((start, o) =>
-    Array.from({ length: width }, (_, t) => start + gap * Math.max(Math.min(t, counts[o] - 1), 0)),
-  );
+  const taps = new Int32Array(starts.length * width).map((_, i) => {
+    const o = Math.floor(i / width);
+    return starts[o] + gap * Math.max(Math.min(i % width, counts[o] - 1), 0);
+  });
   return integersLike(like, [starts.length, width], taps);
 }
 

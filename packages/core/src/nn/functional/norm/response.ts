@@ -7,6 +7,7 @@ import { PointwiseOp } from '../../../ops/pointwise/op.js';
 import { formatShape } from '../../../tensor/layout.js';
 import { temporaries } from '../../../tensor/scope.js';
 import type { Tensor } from '../../../tensor/tensor.js';
+import { checkDivisor } from '../pool/geometry.js';
 
 /** Checked options. */
 export interface ResponseOptions {
@@ -24,9 +25,10 @@ const POSITIVE_POWER = /* @__PURE__ */ new PointwiseOp({
   derivative: (grad, result, base, exponent) => [grad.mul(exponent).mul(result).div(base)],
 });
 
-/** For `[N, C, S]`, the sum over `width` channels, of which `floor(width / 2)` come before, divided by `divisor`. */
-function channelSums(values: Tensor, width: number, divisor: number): Tensor {
+/** For `[N, C, S]`, the sum over the `asked` number of channels, half of them before, divided by `divisor`. */
+function channelSums(values: Tensor, asked: number, divisor: number): Tensor {
   const [, C, S] = values.shape;
+  const width = Math.min(asked, 2 * C - 1);
   const [sums] = avgPoolOp([values], {
     inputSize: [C, S],
     outputSize: [C + 1 - (width % 2), S],
@@ -54,7 +56,8 @@ export function responseNorm(caller: string, input: Tensor, options: ResponseOpt
   if (shape.length < 3)
     throw new ShapeError(`${caller}: the input must have at least 3 dims, got shape ${formatShape(shape)}`);
   if (shape.length > 3 && isAutocastEnabled()) return inFloat32(caller, responseNorm, caller, input, options);
-  return damp(input, options, (squares) => channelSums(squares, options.size, options.size));
+  const size = checkDivisor(caller, 'size', options.size);
+  return damp(input, options, (squares) => channelSums(squares, size, size));
 }
 
 /** What CrossMapLRN2d computes. As in PyTorch, a window has an odd width, and every window holds channel 0. */
@@ -62,7 +65,7 @@ export function crossMapNorm(caller: string, input: Tensor, options: ResponseOpt
   const { shape } = checkFloating(caller, 'the input', input);
   if (shape.length !== 4)
     throw new ShapeError(`${caller}: the input must have shape [N, C, H, W], got ${formatShape(shape)}`);
-  const { size } = options;
+  const size = checkDivisor(caller, 'size', options.size);
   const reach = Math.ceil(size / 2);
   return damp(input, options, (squares) => {
     const sums = channelSums(squares, 2 * reach - 1, size);

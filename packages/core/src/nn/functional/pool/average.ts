@@ -1,5 +1,5 @@
 /** The poolings that add up their windows, in `rank` dims, as their modules and functionals share them. */
-import { checkBoolean, checkInteger, checkNumber } from '../../../arguments.js';
+import { checkBoolean, checkNumber } from '../../../arguments.js';
 import { ArgumentError, DTypeError, ShapeError } from '../../../errors.js';
 import { inFloat32, isAutocastEnabled } from '../../../ops/autocast.js';
 import { checkFloating, widen } from '../../../ops/nn/floats.js';
@@ -13,6 +13,7 @@ import {
   type AdaptiveSize,
   adaptiveAttrs,
   checkAdaptiveSize,
+  checkDivisor,
   checkSliding,
   type GivenWindows,
   pooledSize,
@@ -37,13 +38,6 @@ export function avgPool(caller: string, rank: number, input: Tensor, given: Give
   const divisorOverride =
     given.divisorOverride == null ? undefined : checkDivisor(caller, 'divisorOverride', given.divisorOverride);
   return avgPoolOp([input], { inputSize, outputSize, sliding, countIncludePad, divisorOverride })[0];
-}
-
-/** Returns `value` if it is an int32 other than 0. */
-export function checkDivisor(caller: string, name: string, value: unknown): number {
-  const divisor = checkInteger(caller, name, value);
-  if (divisor !== 0 && Math.abs(divisor) < 2 ** 31) return divisor;
-  throw new ArgumentError(`${caller}: ${name} must be a 32-bit integer other than 0, got ${divisor}`);
 }
 
 /** Adaptive average pooling. */

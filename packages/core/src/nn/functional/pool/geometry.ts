@@ -2,7 +2,7 @@
 import { checkBoolean, checkInteger, checkNumber, describe } from '../../../arguments.js';
 import { type PoolAttrs, windowsAlong } from '../../../backend/signatures/pooling.js';
 import { ArgumentError, ShapeError } from '../../../errors.js';
-import { formatShape, type Shape } from '../../../tensor/layout.js';
+import { formatShape, numel, type Shape } from '../../../tensor/layout.js';
 import { checkTensor, type Tensor } from '../../../tensor/tensor.js';
 import { checkInts, type Ints } from '../../options/kinds.js';
 
@@ -36,6 +36,12 @@ export function pooledSize(caller: string, rank: number, input: Tensor, mayBeEmp
   return shape.slice(lead);
 }
 
+/** Kernels count within a plane in 32 bits. */
+function checkCountable(caller: string, name: string, sizes: Shape, count = Math.max(...sizes)): void {
+  if (count < 2 ** 31) return;
+  throw new ArgumentError(`${caller}: ${name} must span fewer than 2^31 elements, got ${formatShape(sizes)}`);
+}
+
 /** Checked windows. As in PyTorch, the stride is the kernel's size if it is missing or an empty array. */
 export function checkSliding(caller: string, rank: number, given: GivenWindows) {
   const kernelSize = checkInts(caller, 'kernelSize', given.kernelSize, rank, 1);
@@ -54,6 +60,9 @@ export function checkSliding(caller: string, rank: number, given: GivenWindows) 
 export function slidingAttrs(caller: string, rank: number, input: Tensor, given: GivenWindows): PoolAttrs {
   const sliding = checkSliding(caller, rank, given);
   const { kernelSize, stride, padding, dilation, ceilMode } = sliding;
+  checkCountable(caller, 'kernelSize', kernelSize, numel(kernelSize));
+  checkCountable(caller, 'stride', stride);
+  checkCountable(caller, 'dilation', dilation);
   const inputSize = pooledSize(caller, rank, input);
   const misfit = (fault: string) =>
     new ShapeError(
@@ -97,6 +106,15 @@ export function checkRatios(caller: string, name: string, value: unknown, rank: 
 
 /** The attributes of a pooling whose windows adapt to the output's size. */
 export function adaptiveAttrs(caller: string, inputSize: Shape, outputSize: AdaptiveSize): PoolAttrs {
-  const sizes = checkAdaptiveSize(caller, 'outputSize', outputSize, inputSize.length);
-  return { inputSize, outputSize: sizes.map((size, d) => size ?? inputSize[d]), sliding: undefined };
+  const given = checkAdaptiveSize(caller, 'outputSize', outputSize, inputSize.length);
+  const sizes = given.map((size, d) => size ?? inputSize[d]);
+  checkCountable(caller, 'outputSize', sizes, numel(sizes));
+  return { inputSize, outputSize: sizes, sliding: undefined };
+}
+
+/** Returns `value` if it is an int32 other than 0. */
+export function checkDivisor(caller: string, name: string, value: unknown): number {
+  const divisor = checkInteger(caller, name, value);
+  if (divisor !== 0 && Math.abs(divisor) < 2 ** 31) return divisor;
+  throw new ArgumentError(`${caller}: ${name} must be a 32-bit integer other than 0, got ${divisor}`);
 }

@@ -98,7 +98,7 @@ function samplesFor(caller: string, rank: number, input: Tensor, given: GivenFra
 export const fractionalMaxPool: MaxPooling<GivenFractional> = (caller, rank, input, given, wanted) => {
   if (isAutocastEnabled()) return inFloat32(caller, fractionalMaxPool, caller, rank, input, given, wanted);
   const kernelSize = checkInts(caller, 'kernelSize', given.kernelSize, rank, 1);
-  const inputSize = pooledSize(caller, rank, checkFloating(caller, 'the input', input));
+  const inputSize = pooledSize(caller, rank, checkFloating(caller, 'the input', input), 1);
   const outputSize = fractionalSize(caller, inputSize, given);
   // PyTorch wants one more element in three dims than in two.
   const needed = outputSize.map((size, d) => size + kernelSize[d] + rank - 3);

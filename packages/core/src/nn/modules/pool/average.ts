@@ -1,5 +1,6 @@
 /** The modules that add up their windows. */
-import { adaptiveAvgPool, avgPool, checkDivisor, lpPool } from '../../functional/pool/average.js';
+import { adaptiveAvgPool, avgPool, lpPool } from '../../functional/pool/average.js';
+import { checkDivisor } from '../../functional/pool/geometry.js';
 import { defineOptions } from '../../options/define.js';
 import type { kinds } from '../../options/kinds.js';
 import { pooler } from './bodies.js';
