@@ -81,6 +81,8 @@ test('refuses to compute something else the second time', () => {
   const shifted = checkpoint((a) => a.add(bias).sin(), x);
   torch.noGrad(() => bias.add_(1));
   expectError(() => shifted.backward(), AutogradError, 'reads was since modified');
+  const captured = x.mul(2);
+  expectError(() => checkpoint(() => captured.add_(1).sin()).backward(), AutogradError, 'reads was since modified');
   let calls = 0;
   const fickle = checkpoint((a) => (calls++ ? a.cos() : a.sin()), x);
   expectError(() => fickle.backward(), AutogradError, 'sin(float32 []) at first, and now cos(float32 [])');

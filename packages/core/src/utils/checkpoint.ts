@@ -54,8 +54,9 @@ class Segment {
       this.count = nodes.length;
       for (const [position, node] of nodes.entries()) if (node.hasSaved) this.adopt(node, position);
       for (const [tensor, version] of this.captured) {
-        if (tensor.isDisposed || tensor.storage.version !== version || args.includes(tensor))
-          this.captured.delete(tensor);
+        // The function may update a buffer, but a write that autograd recorded cannot be made again.
+        const isUpdated = tensor.storage.version !== version && tensor.isLeaf;
+        if (tensor.isDisposed || isUpdated || args.includes(tensor)) this.captured.delete(tensor);
       }
       protect(this.captured);
       return result;
