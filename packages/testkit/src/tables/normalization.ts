@@ -104,6 +104,7 @@ export const normalization = withOptions({ variants: [] }, [
   row([any(3, 12, 29, 31), ...pair(12), ...running(12)], batchNorm(true)),
   row([any(301, 77), ...pair(77), ...running(77)], batchNorm(true)),
   row([any(0, 7), ...pair(7)], layerNorm),
+  ...[[0], [0, 3]].map((shape) => row([any(...shape)], (x) => F.batchNorm(x, null, null))),
   row([any(0, 4, 2), ...pair(4)], groupNorm(2)),
   row([any(0, 3, 2), ...pair(3), ...running(3)], batchNorm(true), { gradients: false }),
 

@@ -112,11 +112,14 @@ function writable(caller: string, { runningMean, runningVar }: NormOperands): Te
 
 /** Batch normalization. */
 export function normBatch(caller: string, input: Tensor, training: boolean, operands: NormOperands): Tensor {
+  // PyTorch passes an empty input through, even one with no channel dim or no statistics to use.
+  const { ndim } = checkFloating(caller, 'the input', input);
+  if (input.numel() === 0 && ndim === 1) return input.clone();
   const sizes = checkChannels(caller, input, operands);
   if (training ? operands.eps <= 0 : operands.eps < 0)
     throw new ArgumentError(`${caller}: eps must be ${training ? 'positive' : 'at least 0'}, got ${operands.eps}`);
-  if (!training) return normRunning(caller, input, operands, sizes);
-  checkSeveral(caller, sizes[0] * sizes[2], input);
+  if (!training && (operands.runningMean || input.numel() > 0)) return normRunning(caller, input, operands, sizes);
+  if (training) checkSeveral(caller, sizes[0] * sizes[2], input);
   const running = writable(caller, operands);
   if (running.every(isContiguous)) {
     const result = run(input, operands, 'batch', sizes);
