@@ -19,10 +19,11 @@ export function listOps() {
 }
 
 /** The optional arguments that stay positional in a tensor op. */
-const DIMS = ['dim', 'startDim', 'endDim'];
+const DIMS = ['dim'];
 
 /** The same for the ops that have their own. */
 const POSITIONAL = {
+  flatten: ['startDim', 'endDim'],
   norm: ['p', 'dim'],
   'linalg.norm': [],
   'linalg.vectorNorm': [],
@@ -39,7 +40,6 @@ const RENAMED = { lambd: 'lambda', axis: 'dim', keepdims: 'keepdim' };
 const RESPELLED = {
   where: ([input, condition, other]) => [[condition, input, other]],
   sumToSize: ([input, ...shape]) => [[input, shape.flat()]],
-  normal: (args, options) => [args.filter((arg) => arg !== undefined), options],
   eye: ([n, m], options) => [[n], { m, ...options }],
 };
 
@@ -48,8 +48,11 @@ export function prepareCall(name, required, optional) {
   const given = Object.entries(optional).filter(([key, value]) => value !== null && key !== 'device');
   const named = Object.fromEntries(given.map(([key, value]) => [RENAMED[key] ?? key, value]));
   const ordered = [...required.map((value) => value ?? undefined)];
-  for (const key of POSITIONAL[name] ?? (name.startsWith('nn.') ? [] : DIMS)) {
-    if (key in named || POSITIONAL[name] || (key === 'startDim' && 'endDim' in named)) ordered.push(named[key]);
+  const positional = POSITIONAL[name] ?? (name.startsWith('nn.') ? [] : DIMS);
+  const count = positional.findLastIndex((key) => key in named) + 1;
+  // A default keeps its place before a later argument, and `offsets` before the options.
+  for (const key of positional.slice(0, name.endsWith('embeddingBag') ? 1 : count)) {
+    ordered.push(named[key]);
     delete named[key];
   }
   const [args, options = {}] = RESPELLED[name]?.(ordered, named) ?? [ordered, named];

@@ -4,7 +4,7 @@
  */
 export const DEPARTURES = [
   // Either operand of a pointwise op can be a number.
-  [/./, /^no error.*(input=2,|args=\(2\))/],
+  [/^(?!nn\.)/, /^no error.*(input=2,|args=\(2\))/],
   // Of equal elements PyTorch takes any, and Sconce a fixed one.
   [/^(sort|topk|kthvalue|mode|median|nanmedian)$/, /^output 1 at .*(int64|bool)\]/],
   [/^argsort$/, /^output 0 at .*bool\]/],
@@ -15,6 +15,8 @@ export const DEPARTURES = [
   [/^gather$/, /index must be int64 or int32/],
   // These norms need singular values.
   [/^(linalg\.)?norm/, /got ('nuc'|-?2) /],
+  // Most layers take only floats.
+  [/^nn\./, /must be floating-point, got (int64|bool)/],
   // The gradient of CTC is the true derivative.
   [/ctc_loss$/, /^gradient 0/],
 ];
