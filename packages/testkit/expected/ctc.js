@@ -248,4 +248,6 @@ export default `
 ["s3qmc2-1jth12k","greedyDecode float64",[["float64",[6],"AAAAAAAAAAAAAAAAAAAAAAAAAAAAAPA/AAAAAAAAAAAAAAAAAADwPwAAAAAAAAAA"]]]
 ["mnjza5-8vb4b5","greedyDecode float32",[["float64",[2],"AAAAAAAACEAAAAAAAAAAQA=="],["float64",[0],""],["float64",[2],"AAAAAAAAAAAAAAAAAAAAQA=="]]]
 ["16e7yca-4j1a9b","greedyDecode float64",[["float64",[5],"AAAAAAAAAAAAAAAAAAAIQAAAAAAAAABAAAAAAAAAAEAAAAAAAAAAAA=="],["float64",[0],""],["float64",[3],"AAAAAAAACEAAAAAAAAAAAAAAAAAAAABA"]]]
+["1ve2o8x-1wp8rls","beamSearchDecode float32",[["float64",[2],"AAAAAAAAAAAAAAAAAAAAQA==",2.0],["float64",[],"9iTKOEN5HEA=",7.1],["float64",[3],"AAAAAAAAAAAAAAAAAAAAAAAAAAAAAABA",2.0],["float64",[],"qMeP7bW0GkA=",6.7],["float64",[2],"AAAAAAAAAAAAAAAAAAAAAA=="],["float64",[],"J0yUXec3GkA=",6.6]]]
+["11nc12u-1ioqoxz","forcedAlign float32",[["float64",[6],"AAAAAAAAAAAAAAAAAADwPwAAAAAAAAAAAAAAAAAAAAAAAAAAAADwPwAAAAAAAABA",2.0],["float64",[2],"AAAAAAAA8D8AAAAAAAAAQA==",2.0],["float64",[2],"AAAAAAAAEEAAAAAAAAAUQA==",5.0],["float64",[2],"AAAAAAAAFEAAAAAAAAAYQA==",6.0],["float64",[],"AAAAyG4OGEA=",6.0]]]
 `;

@@ -3,6 +3,7 @@ import { buildProgram, type Kernels } from '@sconce/core/backend';
 import type { CpuBuffer } from '../memory/arena.js';
 import { blank, type Runtime } from '../runtime.js';
 import { crossEntropyKernels } from './losses/cross-entropy.js';
+import { marginKernels } from './losses/margin.js';
 import { nllKernels } from './losses/nll.js';
 import { reduce } from './reduce.js';
 
@@ -14,6 +15,7 @@ export function lossKernels(runtime: Runtime): Kernels<CpuBuffer> {
   return {
     ...nllKernels(runtime),
     ...crossEntropyKernels(runtime),
+    ...marginKernels(runtime),
 
     map_sum(inputs, { program, scalars, divisor }, [{ dtype }]) {
       const output = blank(dtype, []);

@@ -5,7 +5,6 @@ import type { TorchBuffer, TorchView } from '../buffer.js';
 import { Constant } from '../encoder.js';
 import { activationMappings } from './activation.js';
 import { evaluateByNodes } from './expression.js';
-import { lossMappings } from './losses.js';
 import { type Mapping, withNumber } from './mapping.js';
 
 /**
@@ -27,7 +26,6 @@ const MAPPINGS: Partial<Record<string, Mapping>> = {
       .map((name) => [name, `${name}.out`]),
   ),
   ...activationMappings,
-  ...lossMappings,
   add_alpha: ['add.out', (a, b, alpha) => withNumber(alpha, (value) => [a, b, value])],
   sub_alpha: ['sub.out', (a, b, alpha) => withNumber(alpha, (value) => [a, b, value])],
   addcmul: ['addcmul.out', (x, a, b, factor) => withNumber(factor, (value) => [x, a, b, value])],

@@ -1,21 +1,15 @@
-import { checkInteger, checkOptions } from '../arguments.js';
-import { checkLengthTensor, frameSizes, hostLengths, type Lengths } from '../ops/nn/ctc-lengths.js';
-import { checkBlank } from '../ops/nn/ctc-loss.js';
+import { checkOptions } from '../arguments.js';
 import { readElements } from '../ops/read.js';
-import { Tensor } from '../tensor/tensor.js';
+import type { Tensor } from '../tensor/tensor.js';
+import { checkFrames, type DecodeOptions, readLengths } from './frames.js';
 
 /** Options of {@link greedyDecode}. */
-export interface GreedyDecodeOptions {
-  /** The number of frames of each sample, in `[0, T]`. Defaults to T for all. */
-  inputLengths?: Lengths;
-  /** The class that stands for no label. Defaults to 0. */
-  blank?: number;
-}
+export type GreedyDecodeOptions = DecodeOptions;
 
 const CALLER = 'greedyDecode';
 
 /** The best class of every frame, as it is at the call. */
-function readBest(logProbs: Tensor): Promise<ArrayLike<number | bigint>> {
+async function readBest(logProbs: Tensor): Promise<ArrayLike<number | bigint>> {
   const best = logProbs.argmax(-1);
   const reading = readElements(CALLER, best);
   best.dispose();
@@ -34,14 +28,10 @@ export async function greedyDecode<Labels extends number[][] | number[] = number
   options?: GreedyDecodeOptions,
 ): Promise<Labels> {
   const { inputLengths, blank = 0 } = checkOptions(CALLER, options, ['inputLengths', 'blank']);
-  const [time, batch, classes] = frameSizes(CALLER, logProbs);
-  checkBlank(CALLER, checkInteger(CALLER, 'blank', blank), classes);
+  const [time, batch] = checkFrames(CALLER, logProbs, blank);
   const batched = logProbs.ndim === 3;
-  const check = (lengths: Exclude<Lengths, Tensor>) => hostLengths(CALLER, 'inputLengths', lengths, batch, time);
   const [lengths, best] = await Promise.all([
-    inputLengths instanceof Tensor
-      ? readElements(CALLER, checkLengthTensor(CALLER, 'inputLengths', inputLengths, batch)).then(check)
-      : check(inputLengths ?? new Int32Array(batch).fill(time)),
+    readLengths(CALLER, 'inputLengths', inputLengths, batch, time),
     readBest(logProbs),
   ]);
   const decoded = Array.from(lengths, (length, sample) => {

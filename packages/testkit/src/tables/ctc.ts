@@ -162,4 +162,8 @@ export const ctc = withOptions({ dtypes: FULL }, [
     row([tied(17, 3)], (x) => torch.ctc.greedyDecode(x, { blank: 2 })),
     row([any(9, 3, 4), longs([9, 0, 5])], (x, inputLengths) => torch.ctc.greedyDecode(x, { inputLengths, blank: 1 })),
   ]),
+  ...withOptions({ reads: 'async', dtypes: ['float32'], gradients: false, variants: [] }, [
+    row([any(5, 3)], (x) => torch.ctc.beamSearchDecode(x, { blank: 1, beamWidth: 99, nbest: 3 })),
+    row([any(6, 3), longs([1, 1, 2])], (x, targets) => torch.ctc.forcedAlign(x, targets)),
+  ]),
 ]);

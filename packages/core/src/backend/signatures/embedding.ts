@@ -46,3 +46,12 @@ export interface EmbeddingOps<T> {
     WithContext<EmbeddingBagAttrs>,
   ];
 }
+
+/** Checks offsets that a kernel has read, for `length` indices. Returns where each bag starts, and then where the last ends. */
+export function checkOffsets(offsets: readonly number[], length: number, attrs: EmbeddingBagAttrs): readonly number[] {
+  for (let i = 0; i < offsets.length; i++) {
+    const isValid = i === 0 ? offsets[i] === 0 : offsets[i] >= offsets[i - 1] && offsets[i] <= length;
+    if (!isValid) throw attrs.offsetFault(offsets[i], i);
+  }
+  return attrs.includeLastOffset ? offsets : [...offsets, length];
+}

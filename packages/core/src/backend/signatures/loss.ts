@@ -1,6 +1,6 @@
 /** The fused losses, other than NLL, KL divergence and CTC. */
 import type { IndexFault } from '../contract.js';
-import type { NllLossAttrs, Reduction } from '../kernels.js';
+import type { NllLossAttrs, Reduction, WithContext } from '../kernels.js';
 
 /** Attributes of `cross_entropy_loss`. */
 export interface CrossEntropyAttrs extends NllLossAttrs {
@@ -22,7 +22,9 @@ export interface MultiMarginAttrs extends MarginAttrs {
 
 /**
  * The losses that are a formula for each element and then a reduction. Each takes ATen's tensors in order, all of one
- * shape, and only a weight can be missing. The decomposition is one `map` or `map_sum` each way, so a backend that
+ * shape, and only a weight can be missing. `margin_ranking_loss` takes `input1 - input2` for its two inputs, and its
+ * target is missing where that is 1.
+ * The decomposition is one `map` or `map_sum` each way, so a backend that
  * compiles programs needs no kernel for them. A kernel must decline a call with values that PyTorch refuses.
  */
 export type ElementLossName =
@@ -84,7 +86,7 @@ export interface LossOps<T> extends ElementLossOps<T>, ElementLossBackwardOps<T>
    */
   multilabel_margin_loss: [[input: T, target: T], MarginAttrs];
   /** Gives the gradient of `input`. */
-  multilabel_margin_loss_backward: [[grad: T, input: T, target: T], MarginAttrs];
+  multilabel_margin_loss_backward: [[grad: T, input: T, target: T], WithContext<MarginAttrs>];
 
   /** Takes `[N, D]`. Gives the `p`-norm of `input[i] - input[j]` for each `i < j`, in row-major order. */
   _pdist_forward: [[input: T], { readonly p: number }];

@@ -1,6 +1,7 @@
 /** What the ops of neural networks share about floating-point inputs. */
 import { DTypeError } from '../../errors.js';
-import { isFloating, isHalf } from '../../tensor/dtype.js';
+import { type DType, isFloating, isHalf } from '../../tensor/dtype.js';
+import { commonDType } from '../../tensor/promotion.js';
 import { checkTensor, type Tensor } from '../../tensor/tensor.js';
 
 /** Returns `value` if it is a floating-point tensor. `name` is what the error calls it. */
@@ -18,4 +19,12 @@ export function checkSameDType(caller: string, name: string, value: Tensor, inpu
 /** A float32 copy of a 16-bit float tensor, and any other tensor itself. */
 export function widen(input: Tensor): Tensor {
   return isHalf(input.dtype) ? input.to('float32') : input;
+}
+
+/** The dtype that some tensors promote to, which must be floating-point. */
+export function commonFloat(caller: string, tensors: readonly Tensor[]): DType {
+  for (const tensor of tensors) checkTensor(caller, 'an operand', tensor);
+  const dtype = commonDType(tensors);
+  if (isFloating(dtype)) return dtype;
+  throw new DTypeError(`${caller}: expected floating-point operands, got ${dtype}. Call to('float32')`);
 }

@@ -7,7 +7,8 @@ import { DTypeError, ShapeError } from '../../errors.js';
 import { computeType, type Expr } from '../../ir/expr.js';
 import { allocate } from '../../tensor/allocate.js';
 import { isFloating } from '../../tensor/dtype.js';
-import { formatShape, sameShape } from '../../tensor/layout.js';
+import { formatShape, numel, sameShape } from '../../tensor/layout.js';
+import type { Operand } from '../../tensor/promotion.js';
 import type { Tensor } from '../../tensor/tensor.js';
 import { PointwiseOp } from '../pointwise/op.js';
 import { widen } from './floats.js';
@@ -37,7 +38,7 @@ export interface ElementLossRecord {
   readonly name: string;
   expression(...inputs: Expr[]): Expr;
   /** The gradient of each input, in order. */
-  derivative(grad: Expr, ...inputs: Expr[]): Expr[];
+  derivative(grad: Expr, ...inputs: Expr[]): (Expr | undefined)[];
 }
 
 /** The lowering and derivative of an elementwise loss. Its inputs have one shape, and the first gives the dtype. */
@@ -56,17 +57,22 @@ export class ElementLoss {
     });
   }
 
-  lower(inputs: readonly Tensor[], reduction: Reduction): Tensor {
-    const { dtype } = inputs[0];
-    if (reduction === 'none') return this.plain.apply(inputs, dtype);
-    const program = this.plain.program(inputs, dtype, computeType(dtype));
-    const divisor = reduction === 'mean' ? inputs[0].numel() : 1;
-    return mapSumOp(inputs, { program, scalars: [], divisor })[0].to(dtype);
+  /** The first operand is a tensor. */
+  lower(operands: readonly Operand[], reduction: Reduction): Tensor {
+    const first = operands[0] as Tensor;
+    const { dtype } = first;
+    if (reduction === 'none') return this.plain.apply(operands, dtype);
+    const program = this.plain.program(operands, dtype, computeType(dtype));
+    const { tensors, scalars } = this.plain.bind(this.plain.caller, operands, dtype);
+    return mapSumOp(tensors, { program, scalars, divisor: reduction === 'mean' ? first.numel() : 1 })[0].to(dtype);
   }
 
-  derivative({ inputs, needs, save }: Recorded<readonly Tensor[], unknown>, reduction: Reduction): Backward {
-    const { dtype, shape } = inputs[0];
-    const scale = reduction === 'mean' ? 1 / inputs[0].numel() : 1;
+  derivative(
+    { inputs, needs, save }: Pick<Recorded<readonly Operand[], unknown>, 'inputs' | 'needs' | 'save'>,
+    reduction: Reduction,
+  ): Backward {
+    const { dtype, shape } = inputs[0] as Tensor;
+    const scale = reduction === 'mean' ? 1 / numel(shape) : 1;
     return spread(this.scaled.prepareBackward([...inputs, scale], dtype, needs, save), shape);
   }
 }

@@ -2,9 +2,11 @@
 import { checkChoice, checkNumber } from '../../../arguments.js';
 import type { Reduction } from '../../../backend/kernels.js';
 import { ArgumentError, ShapeError } from '../../../errors.js';
-import { formatShape } from '../../../tensor/layout.js';
+import type { ElementLossOp } from '../../../ops/nn/element-loss.js';
+import { commonFloat } from '../../../ops/nn/floats.js';
+import { broadcastShapes, formatShape, sameShape } from '../../../tensor/layout.js';
 import { temporaries } from '../../../tensor/scope.js';
-import { checkTensor, type Tensor } from '../../../tensor/tensor.js';
+import { checkSameDevice, checkTensor, type Tensor } from '../../../tensor/tensor.js';
 import { REDUCTIONS } from '../options.js';
 
 /** The option that every loss takes. */
@@ -47,4 +49,42 @@ export function onBatch(
     }
     return loss(input.unsqueeze(0), classes.view([1])).view([]);
   });
+}
+
+/** Throws unless the tensors have one number of dims. */
+export function checkSameRank(caller: string, tensors: readonly Tensor[]): void {
+  if (tensors.every((tensor) => checkTensor(caller, 'an operand', tensor).ndim === tensors[0].ndim)) return;
+  const shapes = tensors.map(({ shape }) => formatShape(shape)).join(' and ');
+  throw new ShapeError(`${caller}: the inputs must have one number of dims, got shapes ${shapes}`);
+}
+
+/** Throws unless `value` has the shape of `input`. */
+export function checkSameShape(caller: string, name: string, value: Tensor, input: Tensor): void {
+  if (sameShape(checkTensor(caller, 'the input', input).shape, checkTensor(caller, name, value).shape)) return;
+  throw new ShapeError(
+    `${caller}: ${name} must have the input's shape ${formatShape(input.shape)}, got ${formatShape(value.shape)}`,
+  );
+}
+
+/** Runs an elementwise loss, after broadcasting and promoting its inputs. Only the `optional` ones can be missing. */
+export function elementLoss(
+  caller: string,
+  op: ElementLossOp,
+  required: readonly Tensor[],
+  reduction: Reduction,
+  scalars: readonly number[] = [],
+  optional: readonly (Tensor | undefined)[] = [],
+): Tensor {
+  const given = required.concat(optional.filter((input) => input !== undefined));
+  const dtype = commonFloat(caller, given);
+  let { shape } = given[0];
+  for (const input of given) {
+    checkSameDevice(caller, given[0], input);
+    shape = broadcastShapes(caller, shape, input.shape);
+  }
+  const align = (input: Tensor | undefined) => {
+    const cast = input && input.dtype !== dtype ? input.to(dtype) : input;
+    return cast && !sameShape(cast.shape, shape) ? cast.expand(shape) : cast;
+  };
+  return temporaries(() => op([...required, ...optional].map(align), { reduction, scalars })[0]);
 }

@@ -1,0 +1,2 @@
+/** ATen's number for each reduction. */
+export const REDUCTIONS = { none: 0, mean: 1, sum: 2 };
