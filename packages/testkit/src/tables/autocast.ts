@@ -51,6 +51,32 @@ const widened = (inputs: Input[], body: Body) =>
   );
 
 const inFloat32 = [
+  widened([any(2, 3), any(2, 3)], (x, y) =>
+    [F.l1Loss, F.mseLoss, F.smoothL1Loss, F.huberLoss, F.poissonNllLoss].map((loss) => loss(x, y)),
+  ),
+  widened([between(0.1, 0.9, 2, 3), constant(between(0.1, 0.9, 2, 3))], (p, q) =>
+    [F.binaryCrossEntropy, F.binaryCrossEntropyWithLogits, F.klDiv].map((loss) => loss(p, q)),
+  ),
+  widened([any(2), any(2), constant(listed([1, -1]))], (x, y, sign) => [
+    F.hingeEmbeddingLoss(x, sign),
+    F.softMarginLoss(x, sign),
+    F.marginRankingLoss(x, y, sign),
+  ]),
+  widened([any(2, 2), any(2, 2), any(2, 2), constant(listed([1, -1]))], (x, y, z, sign) => [
+    F.cosineEmbeddingLoss(x, y, sign),
+    F.tripletMarginLoss(x, y, z),
+    torch.cdist(x, y),
+  ]),
+  widened(
+    [
+      any(2, 2),
+      longs([
+        [1, -1],
+        [0, -1],
+      ]),
+    ],
+    (x, labels) => [F.multilabelMarginLoss(x, labels), F.multiMarginLoss(x, labels.select(1, 0))],
+  ),
   widened([tied(1, 1, 2, 2, 2)], (x) => [F.avgPool3d(x, 2), F.adaptiveAvgPool3d(x, 1), F.avgPool2d(x.select(0, 0), 2)]),
   widened([any(1, 1, 2, 2, 2)], (x) => [F.maxPool3d(x, 2), F.adaptiveMaxPool3d(x, 1), F.maxPool2d(x.select(0, 0), 2)]),
   widened([any(1, 1, 3, 3), between(-1, 1, 1, 2, 2, 2)], (x, grid) => [
