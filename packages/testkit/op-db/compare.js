@@ -23,6 +23,7 @@ function revive(value, inputs) {
   if (typeof value !== 'object' || value === null) return value;
   if ('$input' in value) return inputs[value.$input];
   if ('$slice' in value) return torch.slice(...value.$slice.map((bound) => bound ?? undefined));
+  if ('$distance' in value) return (a, b) => torch.nn.functional.pairwiseDistance(a, b, { p: value.$distance });
   if ('$number' in value) return Number(value.$number);
   if ('$bigint' in value) return BigInt(value.$bigint);
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, revive(item, inputs)]));

@@ -15,8 +15,8 @@ export const DEPARTURES = [
   [/^gather$/, /index must be int64 or int32/],
   // These norms need singular values.
   [/^(linalg\.)?norm/, /got ('nuc'|-?2) /],
-  // Most layers take only floats.
-  [/^nn\./, /must be floating-point, got (int64|bool)/],
+  // Most layers and losses take only floats.
+  [/^nn\./, /floating-point( operands)?, got (int64|bool)/],
   // The gradient of CTC is the true derivative.
   [/ctc_loss$/, /^gradient 0/],
 ];

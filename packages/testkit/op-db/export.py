@@ -155,6 +155,8 @@ def encode(value, inputs):
         return {"$bigint": str(value)}
     if isinstance(value, (torch.dtype, torch.device)):
         return dtype_name(value)
+    if isinstance(value, torch.nn.PairwiseDistance):
+        return {"$distance": value.norm}
     if value is ...:
         return "..."
     if value is None or isinstance(value, (bool, int, float, str)):
@@ -233,8 +235,9 @@ def export_entry(op, dtypes):
     torch.manual_seed(0)
     for dtype in dtypes:
         if op.supports_dtype(dtype, "cpu"):
-            gradient = dtype.is_floating_point and op.supports_autograd
-            yield from (export_sample(op, sample) for sample in op.sample_inputs("cpu", dtype, requires_grad=gradient))
+            # The embeddings hold back their samples with `padding_idx` and `max_norm` where a gradient is asked for.
+            for gradient in {dtype.is_floating_point and op.supports_autograd, *([False] if ".embedding" in op.name else [])}:
+                yield from (export_sample(op, sample) for sample in op.sample_inputs("cpu", dtype, requires_grad=gradient))
     if op.error_inputs_func:
         yield from (export_sample(op, error.sample_input, refused=True) for error in op.error_inputs("cpu"))
 
