@@ -2,7 +2,7 @@
  * The losses that are a formula for each element. Those that are not listed, and the gradients of targets and weights,
  * take about as many ATen calls node by node as PyTorch makes. ATen adds up 16-bit losses in 16 bits, so they go that way too.
  */
-import { type ElementLossAttrs, isHalf, numel } from '@sconce/core/backend';
+import { type ElementLossAttrs, isHalf, numel, type Reduction } from '@sconce/core/backend';
 import type { Aten } from '../../aten.js';
 import { distinct, type TorchView } from '../../buffer.js';
 import { type Argument, Constant } from '../../encoder.js';
@@ -55,6 +55,13 @@ function chain(
   return result;
 }
 
+/** The loss whose elements are `factor` times the `terms`, a new tensor that this takes over. */
+function reduced(aten: Aten, terms: TorchView, reduction: Reduction, factor: number) {
+  const outputs = reduction === 'none' ? [terms] : aten.results(reduction, [aten.temporary(terms)]);
+  aten.call('mul_.Scalar', [outputs[0], factor]);
+  return { outputs };
+}
+
 /** Up to this many values, reading them all is faster than asking ATen for their range. */
 const FEW = 1024;
 
@@ -101,12 +108,21 @@ export const elementKernels: AtenKernels = {
     );
   }),
 
+  gaussian_nll_loss(aten, inputs, { reduction, scalars: [full, eps] }) {
+    const [x, t, variance] = inputs as TorchView[];
+    if (!isSupported(inputs) || !(aten.numbers(aten.evaluate('min', [distinct(variance)]))[0] >= 0)) return undefined;
+    const clamped = aten.evaluate('clamp_min', [distinct(variance), eps]);
+    const terms = chain(aten, 'sub.Tensor', [x, t], ['square_'], ['div_.Tensor', clamped]);
+    aten.call('log_', [clamped]);
+    if (full) aten.call('add_.Scalar', [clamped, Math.log(2 * Math.PI)]);
+    aten.call('add_.Tensor', [terms, clamped]);
+    return reduced(aten, terms, reduction, 0.5);
+  },
+
   // ATen's own overflows for a margin below about -88.
   soft_margin_loss(aten, inputs, { reduction }) {
     if (!isSupported(inputs)) return undefined;
     const [terms] = aten.results('log_sigmoid', [aten.evaluate('mul.Tensor', inputs)]);
-    const [loss] = reduction === 'none' ? [terms] : aten.results(reduction, [aten.temporary(terms)]);
-    aten.call('neg_', [loss]);
-    return { outputs: [loss] };
+    return reduced(aten, terms, reduction, -1);
   },
 };

@@ -9,13 +9,13 @@ import { ElementLoss } from './map-sum.js';
  */
 const unlessRuledOut = (ruledOut: Expr, x: Expr, value: Expr) => ruledOut.and(x.lt(Infinity)).select(0, value);
 
-const PROBABILITIES = new ElementLoss({
+const PROBABILITIES = /* @__PURE__ */ new ElementLoss({
   name: 'kl_div',
   expression: (x, t) => unlessRuledOut(t.eq(0), x, t.mul(t.log()).sub(t.mul(x))),
   derivative: (grad, x, t) => [grad.neg().mul(t), unlessRuledOut(t.eq(0), x, grad.mul(t.log().add(1).sub(x)))],
 });
 
-const LOG_PROBABILITIES = new ElementLoss({
+const LOG_PROBABILITIES = /* @__PURE__ */ new ElementLoss({
   name: 'kl_div_log_target',
   expression: (x, t) => unlessRuledOut(t.eq(-Infinity), x, t.exp().mul(t.sub(x))),
   derivative: (grad, x, t) => [
@@ -27,7 +27,7 @@ const LOG_PROBABILITIES = new ElementLoss({
 const formula = (logTarget: boolean) => (logTarget ? LOG_PROBABILITIES : PROBABILITIES);
 
 /** The divergence of two floating-point tensors that the caller has brought to one shape and dtype. */
-export const klDivOp = defineFused({
+export const klDivOp = /* @__PURE__ */ defineFused({
   name: 'kl_div',
   infer: ([{ shape, dtype }], { reduction }) => [{ shape: reduction === 'none' ? shape : [], dtype }],
   lower: (inputs, { reduction, logTarget }) => [formula(logTarget).lower(inputs, reduction)],

@@ -14,7 +14,7 @@ import { PointwiseOp } from '../pointwise/op.js';
 import { widen } from './floats.js';
 
 /** The sum of a program over its inputs. A program has no derivative, so this serves the lowerings of other ops. */
-export const mapSumOp = defineFused({
+export const mapSumOp = /* @__PURE__ */ defineFused({
   name: 'map_sum',
   infer(inputs, { program: { name, outputs } }) {
     if (outputs.length !== 1 || !isFloating(outputs[0])) {

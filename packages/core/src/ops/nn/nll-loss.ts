@@ -78,7 +78,7 @@ function elementLosses(input: Tensor, target: Tensor, weight: Tensor | undefined
 }
 
 /** The gradient of the log-probabilities. */
-export const nllLossBackward = defineFused({
+export const nllLossBackward = /* @__PURE__ */ defineFused({
   name: 'nll_loss_backward',
   infer: ([grad, target], { classes }) => [{ shape: target.shape.toSpliced(1, 0, classes), dtype: grad.dtype }],
   lower([grad, target, weight, totalWeight], attrs, [{ shape, dtype }]) {
@@ -94,7 +94,7 @@ export const nllLossBackward = defineFused({
 });
 
 /** The loss and the total weight, for `[N, C, ...d]` log-probabilities. */
-export const nllLossOp = defineFused({
+export const nllLossOp = /* @__PURE__ */ defineFused({
   name: 'nll_loss_forward',
   caller: 'nllLoss',
   infer: (inputs, { reduction }) => [

@@ -53,7 +53,8 @@ export function onBatch(
 
 /** Throws unless the tensors have one number of dims. */
 export function checkSameRank(caller: string, tensors: readonly Tensor[]): void {
-  if (tensors.every((tensor) => checkTensor(caller, 'an operand', tensor).ndim === tensors[0].ndim)) return;
+  for (const tensor of tensors) checkTensor(caller, 'an operand', tensor);
+  if (tensors.every(({ ndim }) => ndim === tensors[0].ndim)) return;
   const shapes = tensors.map(({ shape }) => formatShape(shape)).join(' and ');
   throw new ShapeError(`${caller}: the inputs must have one number of dims, got shapes ${shapes}`);
 }
