@@ -86,6 +86,7 @@ test('under autocast a loss is float32', () => {
     ...[F.mseLoss, F.huberLoss, F.binaryCrossEntropy, F.crossEntropy, F.klDiv].map((loss) => loss(x, x)),
     F.nllLoss(x, ints([0, 1]), { weight: torch.ones([3]) }),
     F.tripletMarginLoss(x, x, x),
+    new nn.AdaptiveLogSoftmaxWithLoss(3, 4, [2], { divValue: 1 }).forward(x, ints([0, 3])).loss,
   ]);
   expect(new Set(losses.map(({ dtype }) => dtype))).toEqual(new Set(['float32']));
 });

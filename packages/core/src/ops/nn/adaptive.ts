@@ -3,6 +3,7 @@ import { ShapeError } from '../../errors.js';
 import { formatShape } from '../../tensor/layout.js';
 import { temporaries } from '../../tensor/scope.js';
 import { checkSameDevice, type Tensor } from '../../tensor/tensor.js';
+import { inFloat32, isAutocastEnabled } from '../autocast.js';
 import { checkIndexTensor, gatherOp, rangeFault } from '../gather-op.js';
 import { cat } from '../join.js';
 import { PointwiseOp } from '../pointwise/op.js';
@@ -57,6 +58,7 @@ export function adaptiveLoss(
   target: Tensor,
   shortlistSize: number,
 ): AdaptiveResult {
+  if (isAutocastEnabled()) return inFloat32(ADAPTIVE, adaptiveLoss, headLogits, clusters, target, shortlistSize);
   checkHead(headLogits, shortlistSize, clusters.length);
   const [output, loss] = temporaries(() => {
     let route = target;
