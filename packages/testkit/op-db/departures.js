@@ -17,6 +17,8 @@ export const DEPARTURES = [
   [/^(linalg\.)?norm/, /got ('nuc'|-?2) /],
   // Most layers and losses take only floats.
   [/^nn\./, /floating-point( operands)?, got (int64|bool)/],
+  // There are no sparse tensors.
+  [/embedding/, /sparse gradients are not supported/],
   // The gradient of CTC is the true derivative.
   [/ctc_loss$/, /^gradient 0/],
 ];
