@@ -7,7 +7,7 @@ import itertools
 import sys
 import time
 
-from job import answer, inputs, job, torch, version, with_weights, write_output
+from job import answer, inputs, job, sample, torch, version, with_weights, write_output
 from pronouncer import Pronouncer
 from torch import nn
 from torch.nn import functional
@@ -53,10 +53,21 @@ def softmin():
     return lambda: module(x), named
 
 
+def classifier_step(layers, lr):
+    model = with_weights(nn.Sequential(*layers))
+    return training_step(model, lr, lambda: functional.nll_loss(model(x).log_softmax(1), target))
+
+
 def mlp(widths, lr):
     layers = [layer for pair in itertools.pairwise(widths) for layer in (nn.Linear(*pair), nn.ReLU())]
-    model = with_weights(nn.Sequential(*layers[:-1]))
-    return training_step(model, lr, lambda: functional.nll_loss(model(x).log_softmax(1), target))
+    return classifier_step(layers[:-1], lr)
+
+
+def cnn(channels, lr):
+    pairs = itertools.pairwise(channels)
+    blocks = [layer for pair in pairs for layer in (nn.Conv2d(*pair, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2))]
+    classes, features = inputs[f"{len(blocks) + 1}.weight"].shape
+    return classifier_step([*blocks, nn.Flatten(), nn.Linear(features, classes)], lr)
 
 
 def nll():
@@ -90,17 +101,7 @@ def pronounce(sizes, targetLengths, lr):
     return training_step(model, lr, lambda: model.loss(inputs["letters"], target, targetLengths))
 
 
-TASKS = {task.__name__: task for task in (matmul, softmin, mlp, nll, kldiv, ctc, adaptive, pronounce)}
-
-
-def sample(call, ms):
-    """The mean milliseconds a call, over calls that fill `ms`."""
-    start = time.perf_counter()
-    for calls in itertools.count(1):
-        call()
-        elapsed = 1000 * (time.perf_counter() - start)
-        if elapsed >= ms:
-            return elapsed / calls
+TASKS = {task.__name__: task for task in (matmul, softmin, mlp, cnn, nll, kldiv, ctc, adaptive, pronounce)}
 
 
 def check(call, name_outputs):

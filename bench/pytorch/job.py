@@ -1,8 +1,10 @@
 """Reads the job in the folder named on the command line. src/job.ts describes its files."""
 
+import itertools
 import json
 import math
 import sys
+import time
 import warnings
 from pathlib import Path
 
@@ -33,6 +35,16 @@ def write_output(name, tensor):
     path = folder / f"out.{name}"
     path.unlink(missing_ok=True)
     torch.from_file(str(path), shared=True, size=tensor.numel()).copy_(tensor.detach().flatten())
+
+
+def sample(call, ms):
+    """The mean milliseconds a call, over calls that fill `ms`."""
+    start = time.perf_counter()
+    for calls in itertools.count(1):
+        call()
+        elapsed = 1000 * (time.perf_counter() - start)
+        if elapsed >= ms:
+            return elapsed / calls
 
 
 def answer(**message):

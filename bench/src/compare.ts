@@ -18,8 +18,8 @@ function relativeError(actual: Float32Array, expected: Float32Array): number {
 }
 
 /** Says how `actual` differs from `expected` beyond rounding, or returns `undefined` if it does not. */
-export function findDifference(kind: Task['kind'], actual: Outputs, expected: Outputs): string | undefined {
-  const gradientTolerance = kind === 'mlp' || kind === 'pronounce' ? RELU_GRADIENT_TOLERANCE : GRADIENT_TOLERANCE;
+export function findDifference(kind: Task['kind'] | 'module', actual: Outputs, expected: Outputs): string | undefined {
+  const gradientTolerance = ['mlp', 'cnn', 'pronounce'].includes(kind) ? RELU_GRADIENT_TOLERANCE : GRADIENT_TOLERANCE;
   for (const name of Object.keys({ ...expected, ...actual })) {
     const [length, expectedLength] = [actual, expected].map((outputs) => outputs[name]?.length ?? 'no');
     if (length !== expectedLength) return `${name} has ${length} elements against ${expectedLength}`;

@@ -33,6 +33,8 @@ export type Task =
   | { kind: 'softmin' }
   /** An Adam step of Linear layers with ReLU between them, log-softmax and NLL, on `x` and `target`. */
   | { kind: 'mlp'; widths: number[]; lr: number }
+  /** The same step of blocks of 3x3 convolution, ReLU and 2x2 max pooling with these `channels`, and then a Linear. */
+  | { kind: 'cnn'; channels: number[]; lr: number }
   /** Log-softmax of `x` and NLL against `target`, and backward. */
   | { kind: 'nll' }
   /** Batch-mean KL divergence of the log-probabilities `x` from `target`, and backward. */

@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { compareWorkloads } from './comparison.js';
 import { parseOptions, USAGE } from './options.js';
+import { sweep } from './sweep/index.js';
 import { compareTraining } from './training.js';
 
 async function main(): Promise<void> {
@@ -11,7 +12,7 @@ async function main(): Promise<void> {
 
   const machine = { cpu: cpus()[0]?.model.trim(), node: process.version, threads: options.threads };
   console.log(`${machine.cpu}, Node ${machine.node}, threads: ${machine.threads}`);
-  const results = await (options.train ? compareTraining : compareWorkloads)(options);
+  const results = await (options.train ? compareTraining : options.sweep ? sweep : compareWorkloads)(options);
   if (options.json) writeFileSync(options.json, `${JSON.stringify({ machine, ...results }, null, 2)}\n`);
 }
 

@@ -29,7 +29,7 @@ export async function inTemporaryFolder<T>(fn: (folder: string) => Promise<T>): 
 }
 
 /** Starts an engine on the job in `folder`. */
-function start([program, ...args]: string[], folder: string) {
+export function start([program, ...args]: string[], folder: string) {
   const child = spawn(program, [...args, folder]);
   const closed = once(child, 'close');
   const stderr = text(child.stderr);
@@ -43,7 +43,7 @@ function start([program, ...args]: string[], folder: string) {
       const [code, signal] = await closed;
       throw new Error(`it ended with ${signal ?? `status ${code}`}\n${(await stderr).slice(-2000).trimEnd()}`);
     },
-    proceed: () => child.stdin.write('\n'),
+    proceed: (line = '') => child.stdin.write(`${line}\n`),
     async stop(): Promise<void> {
       child.kill();
       await closed;

@@ -5,6 +5,7 @@ import { EPOCHS } from '@sconce/example-pronounce/model';
 import { BACKEND_NAMES, type BackendName } from './backend.js';
 import { ENGINES, type Engine, enginesFor } from './engines.js';
 import type { Settings } from './job.js';
+import { MODULES, type Swept } from './sweep/modules.js';
 import { GPU_WORKLOADS, UNTUNED_WORKLOADS, WORKLOADS, type Workload } from './workloads.js';
 
 const names = (items: { name: string }[]) => items.map(({ name }) => name).join(', ');
@@ -17,8 +18,10 @@ export const USAGE = `Usage: pnpm bench [options]
   --engines a,b    only these columns
   --untuned        add rows with odd sizes and batches of one
   --threads N      threads for every engine (default: all ${availableParallelism()})
-  --budget S       seconds to time each cell, after as long to warm up (default 1.5)
+  --budget S       seconds to time each cell, after as long to warm up (default 1.5, and 0.15 in the sweep)
   --json FILE      also write the results, with every sample
+  --sweep          instead, time every module, forward and backward, small and large, against PyTorch
+  --modules a,b    only these modules in the sweep; a name that ends in * is a prefix
   --train          instead, train the pronunciation model in Sconce and in PyTorch
   --epochs N       epochs for --train (default ${EPOCHS})
   --seed N         seed for --train (default 0)
@@ -40,6 +43,8 @@ export interface Options extends Settings {
   named: string[];
   engines: Engine[];
   json?: string;
+  sweep: boolean;
+  modules: Swept[];
   train: boolean;
   epochs: number;
   seed: number;
@@ -72,7 +77,9 @@ export function parseOptions(args: string[]): Options {
       engines: { type: 'string', default: '*' },
       untuned: { type: 'boolean', default: false },
       threads: { type: 'string', default: String(availableParallelism()) },
-      budget: { type: 'string', default: '1.5' },
+      budget: { type: 'string' },
+      sweep: { type: 'boolean', default: false },
+      modules: { type: 'string', default: '*' },
       json: { type: 'string' },
       train: { type: 'boolean', default: false },
       epochs: { type: 'string', default: String(EPOCHS) },
@@ -83,7 +90,7 @@ export function parseOptions(args: string[]): Options {
   const backend = values.backend as BackendName;
   if (!BACKEND_NAMES.includes(backend))
     throw new Error(`--backend must be one of ${BACKEND_NAMES.join(', ')}, got "${backend}"`);
-  const budgetMs = 1000 * Number(values.budget);
+  const budgetMs = 1000 * Number(values.budget ?? (values.sweep ? 0.15 : 1.5));
   if (!(budgetMs > 0 && budgetMs < Infinity))
     throw new Error(`--budget must be seconds above 0, got "${values.budget}"`);
   const named = values.workloads.split(',');
@@ -98,6 +105,8 @@ export function parseOptions(args: string[]): Options {
     threads: wholeNumber('--threads', values.threads, 1),
     budgetMs,
     json: values.json,
+    sweep: values.sweep,
+    modules: select('--modules', values.modules, MODULES),
     train: values.train,
     epochs: wholeNumber('--epochs', values.epochs, 1),
     seed: wholeNumber('--seed', values.seed, 0),

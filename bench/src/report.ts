@@ -6,7 +6,7 @@ import { COUNTED } from './job.js';
 import { type Ceiling, checkTargets, gflops, type Row, ratio, type Target, winningPeers } from './results.js';
 
 /** A number to three significant digits. */
-const figure = (value: number) => (value < 100 ? value.toPrecision(3) : value.toFixed(0));
+export const figure = (value: number) => (value < 100 ? value.toPrecision(3) : value.toFixed(0));
 
 /** Rounded down, so that a missed target never reads as met. */
 function formatRatio(value: number | undefined, against: Target['against']): string {

@@ -31,6 +31,7 @@ export interface Target {
 const CPU_TARGETS: Target[] = [
   { workload: 'matmul', against: 'the ceiling', required: 0.75 },
   { workload: 'ctc', against: 'PyTorch', required: 2 },
+  { workload: 'cnn', against: 'PyTorch', required: 0.8 },
   { workload: 'mlp', against: 'the fastest JS peer', required: 2 },
   { workload: 'softmin', against: 'the fastest JS peer', required: 2 },
 ];

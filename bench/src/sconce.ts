@@ -61,6 +61,14 @@ function trainingStep(model: nn.Module, lr: number, loss: () => torch.Tensor): R
   );
 }
 
+function classifierStep(layers: nn.Layer[], inputs: Inputs, lr: number): Runner {
+  const model = withWeights(new nn.Sequential(...layers), inputs);
+  const [x, target] = [inputs.x, inputs.target].map(toTensor);
+  return trainingStep(model, lr, () =>
+    functional.nllLoss(torch.logSoftmax(model.forward(x) as torch.Tensor, 1), target),
+  );
+}
+
 await serve((threads) => useBackend(process.argv[2] as BackendName, threads), {
   matmul({ transposeA, transposeB }, inputs) {
     const { a, b } = mapValues(inputs, toTensor);
@@ -75,9 +83,14 @@ await serve((threads) => useBackend(process.argv[2] as BackendName, threads), {
   },
   mlp({ widths, lr }, inputs) {
     const layers = widths.slice(1).flatMap((width, i) => [new nn.Linear(widths[i], width), new nn.ReLU()]);
-    const model = withWeights(new nn.Sequential(...layers.slice(0, -1)), inputs);
-    const [x, target] = [inputs.x, inputs.target].map(toTensor);
-    return trainingStep(model, lr, () => functional.nllLoss(torch.logSoftmax(model.forward(x), 1), target));
+    return classifierStep(layers.slice(0, -1), inputs, lr);
+  },
+  cnn({ channels, lr }, inputs) {
+    const blocks = channels
+      .slice(1)
+      .flatMap((to, i) => [new nn.Conv2d(channels[i], to, 3, { padding: 1 }), new nn.ReLU(), new nn.MaxPool2d(2)]);
+    const [classes, features] = inputs[`${blocks.length + 1}.weight`].shape;
+    return classifierStep([...blocks, new nn.Flatten(), new nn.Linear(features, classes)], inputs, lr);
   },
   nll(_, inputs) {
     const { x, target } = mapValues(inputs, toTensor);

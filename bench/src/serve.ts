@@ -59,7 +59,7 @@ const MOST_QUEUED = 10;
  * that a median of single calls would hide. A synchronous engine's loop never yields. A GPU is waited for after every
  * `queued` calls, and a sample ends only there.
  */
-async function sample(runner: Runner, { wait }: Started, ms: number, queued: number) {
+export async function sample(runner: Pick<Runner, 'call'>, { wait }: Started, ms: number, queued: number) {
   const start = performance.now();
   for (let calls = 1; ; calls++) {
     const pending = runner.call();

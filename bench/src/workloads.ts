@@ -69,6 +69,23 @@ function mlp(name: string, batch: number, widths: number[]): Workload {
   }));
 }
 
+function cnn(name: string, [batch, depth, height, width]: number[], widths: number[], classes: number): Workload {
+  const channels = [depth, ...widths];
+  const features = widths[widths.length - 1] * (height >> widths.length) * (width >> widths.length);
+  const filters = (draw: Draw, to: number, i: number) => {
+    const state = draw.linear(`${3 * i}`, 9 * channels[i], to);
+    state[`${3 * i}.weight`].shape = [to, channels[i], 3, 3];
+    return state;
+  };
+  const size = `${batch}, ${depth}x${height}x${width}, ${widths.join('-')}`;
+  return workload(name, size, { kind: 'cnn', channels, lr: 1e-3 }, (draw) => ({
+    x: draw.normal([batch, depth, height, width]),
+    target: draw.whole([batch], (u) => u * classes),
+    ...Object.assign({}, ...widths.map((to, i) => filters(draw, to, i))),
+    ...draw.linear(`${3 * widths.length + 1}`, features, classes),
+  }));
+}
+
 function softmin(name: string, shape: number[]): Workload {
   return workload(name, shape.join('x'), { kind: 'softmin' }, (draw) => ({ x: draw.normal(shape) }));
 }
@@ -147,6 +164,7 @@ function matmul(name: string, [m, k, n]: number[], form = 'nn', batch: number[] 
 export const WORKLOADS: Workload[] = [
   mlp('tiny-mlp', 64, [16, 32, 32, 10]),
   mlp('mlp', 64, [784, 256, 128, 10]),
+  cnn('cnn', [64, 1, 28, 28], [16, 32], 10),
   pronounce('pronounce', 64, 8),
   softmin('softmin', [256, 4096]),
   nll('nll', [256, 4096]),
@@ -168,6 +186,8 @@ export const GPU_WORKLOADS: Workload[] = [matmul('matmul-4096', [4096, 4096, 409
 export const UNTUNED_WORKLOADS: Workload[] = [
   mlp('mlp-odd', 37, [301, 173, 67, 11]),
   mlp('mlp-1', 1, [784, 256, 128, 10]),
+  cnn('cnn-odd', [19, 3, 45, 37], [13, 27, 50], 7),
+  cnn('cnn-1', [1, 3, 96, 96], [32, 64], 10),
   pronounce('pronounce-1', 1, 13),
   softmin('softmin-odd', [333, 3001]),
   softmin('softmin-narrow', [100_003, 7]),

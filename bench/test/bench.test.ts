@@ -53,6 +53,7 @@ describe('the report', () => {
     expect(checkTargets(rows, ceiling).map(({ workload, measured, met }) => [workload, measured, met])).toEqual([
       ['matmul', 0.8, true],
       ['ctc', 4, true],
+      ['cnn', undefined, undefined],
       ['mlp', 1.9995, false],
       ['softmin', undefined, undefined],
     ]);

@@ -4,8 +4,8 @@
  * A jax-js function consumes its arguments, so an array that is used again is passed as `.ref`.
  */
 import { createRequire } from 'node:module';
-import { blockUntilReady, defaultDevice, init, jit, nn, numpy as np, tree, valueAndGrad } from '@jax-js/jax';
-import type { Input } from '../../dist/job.js';
+import { blockUntilReady, defaultDevice, init, jit, lax, nn, numpy as np, tree, valueAndGrad } from '@jax-js/jax';
+import type { Input, Inputs } from '../../dist/job.js';
 import { mapValues, type Runner, readResults, type Started, serve } from '../../dist/serve.js';
 import { installDawn, onGpu } from './dawn.js';
 
@@ -70,6 +70,29 @@ function adam(weights: Arrays, grads: Arrays, [means, squares]: Arrays[], step: 
   return next;
 }
 
+const linear = (weights: Arrays, position: number, x: np.Array) =>
+  np.matmul(x, weights[`${position}.weight`].transpose()).add(weights[`${position}.bias`]);
+
+function classifierStep(inputs: Inputs, lr: number, scores: (weights: Arrays, x: np.Array) => np.Array): Runner {
+  const { x, target, ...weights } = mapValues(inputs, toArray);
+  const loss = (weights: Arrays, x: np.Array, target: np.Array) => crossEntropy(scores(weights, x), target);
+  const trainingStep = jit(([weights, ...moments]: Arrays[], step: np.Array, x: np.Array, target: np.Array) => {
+    const [value, grads] = valueAndGrad(loss)(tree.ref(weights), x, target);
+    return { value, grads, next: adam(weights, grads, moments, step, lr) };
+  });
+  const zeros = () => mapValues(weights, ({ shape }) => np.zeros(shape));
+  let state = [weights, zeros(), zeros()];
+  let step = 0;
+  return runner(
+    () => {
+      const { value, grads, next } = trainingStep(state, np.array(++step), x.ref, target.ref);
+      state = next;
+      return [value, grads];
+    },
+    () => state,
+  );
+}
+
 async function start(): Promise<Started> {
   const device = onGpu ? 'webgpu' : 'wasm';
   const where = onGpu ? `on ${await installDawn()}` : 'threads: 1';
@@ -89,31 +112,25 @@ await serve(start, {
     ]);
   },
   softmin: (_, inputs) => compiled(mapValues(inputs, toArray), ({ x }) => [nn.softmax(x.neg(), 1), {}]),
-  mlp({ widths, lr }, inputs) {
-    const { x, target, ...weights } = mapValues(inputs, toArray);
-    const loss = (weights: Arrays, x: np.Array, target: np.Array) => {
-      const layer = (input: np.Array, i: number) =>
-        np.matmul(input, weights[`${2 * i}.weight`].transpose()).add(weights[`${2 * i}.bias`]);
-      let scores = layer(x, 0);
-      for (let i = 1; i < widths.length - 1; i++) scores = layer(nn.relu(scores), i);
-      return crossEntropy(scores, target);
-    };
-    const trainingStep = jit(([weights, ...moments]: Arrays[], step: np.Array, x: np.Array, target: np.Array) => {
-      const [value, grads] = valueAndGrad(loss)(tree.ref(weights), x, target);
-      return { value, grads, next: adam(weights, grads, moments, step, lr) };
-    });
-    const zeros = () => mapValues(weights, ({ shape }) => np.zeros(shape));
-    let state = [weights, zeros(), zeros()];
-    let step = 0;
-    return runner(
-      () => {
-        const { value, grads, next } = trainingStep(state, np.array(++step), x.ref, target.ref);
-        state = next;
-        return [value, grads];
-      },
-      () => state,
-    );
-  },
+  mlp: ({ widths, lr }, inputs) =>
+    classifierStep(inputs, lr, (weights, x) => {
+      let scores = linear(weights, 0, x);
+      for (let i = 1; i < widths.length - 1; i++) scores = linear(weights, 2 * i, nn.relu(scores));
+      return scores;
+    }),
+  cnn: ({ channels, lr }, inputs) =>
+    classifierStep(inputs, lr, (weights, x) => {
+      const features = channels.slice(1).reduce((h, to, i) => {
+        const filtered = lax.conv(h, weights[`${3 * i}.weight`], [1, 1], 'SAME');
+        return lax.reduceWindow(
+          nn.relu(filtered.add(weights[`${3 * i}.bias`].reshape([to, 1, 1]))),
+          np.max,
+          [2, 2],
+          [2, 2],
+        );
+      }, x);
+      return linear(weights, 3 * channels.length - 2, features.reshape([features.shape[0], -1]));
+    }),
   nll: (_, inputs) => forwardAndBackward(mapValues(inputs, toArray), crossEntropy),
   kldiv: (_, inputs) =>
     forwardAndBackward(mapValues(inputs, toArray), (x, target) => {

@@ -56,6 +56,7 @@ await serve(start, {
   softmin: (_, inputs) =>
     runner([node('Neg', ['x'], 'negated'), node('Softmax', ['negated'], 'value', { axis: 1 })], inputs),
   mlp: FORWARD_ONLY,
+  cnn: FORWARD_ONLY,
   nll: FORWARD_ONLY,
   kldiv: FORWARD_ONLY,
   ctc: FORWARD_ONLY,

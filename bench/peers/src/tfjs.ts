@@ -1,7 +1,7 @@
 /** The TensorFlow.js engine, on WebGPU or on its WebAssembly backend, which has no threads in Node. */
 import * as tf from '@tensorflow/tfjs';
 import { getThreadsCount, setThreadsCount } from '@tensorflow/tfjs-backend-wasm';
-import type { Input } from '../../dist/job.js';
+import type { Input, Inputs } from '../../dist/job.js';
 import { mapValues, type Runner, readResults, type Started, serve } from '../../dist/serve.js';
 import { installDawn, onGpu } from './dawn.js';
 
@@ -63,6 +63,23 @@ function crossEntropy(scores: tf.Tensor, oneHot: tf.Tensor): tf.Scalar {
   return tf.logSoftmax(scores).mul(oneHot).sum().div(-scores.shape[0]);
 }
 
+/** The weight and bias at a position of a Sequential. TensorFlow.js keeps a weight's dims in reverse. */
+function layerOf(inputs: Inputs, position: number): tf.Tensor[] {
+  return [`${position}.weight`, `${position}.bias`].map((name) =>
+    tf.variable(toTensor(inputs[name]).transpose(), true, name),
+  );
+}
+
+function classifierStep(scores: () => tf.Tensor, target: Input, classes: number, lr: number): Runner {
+  const oneHot = tf.oneHot(toTensor(target), classes).toFloat();
+  const adam = tf.train.adam(lr, 0.9, 0.999, 1e-8);
+  return runner(() => {
+    const result = adam.computeGradients(() => crossEntropy(scores(), oneHot));
+    adam.applyGradients(Object.entries(result.grads).map(([name, tensor]) => ({ name, tensor })));
+    return result;
+  }, tf.transpose);
+}
+
 async function startWasm(threads: number): Promise<Started> {
   setThreadsCount(threads);
   if (!(await tf.setBackend('wasm'))) throw new Error('The WebAssembly backend of TensorFlow.js did not start');
@@ -99,20 +116,33 @@ await serve(onGpu ? startWebGpu : startWasm, {
     return forward(() => tf.softmax(x.neg()));
   },
   mlp({ widths, lr }, inputs) {
-    // TensorFlow.js keeps a weight as [in, out]. Transposing a bias does nothing.
-    const variable = (name: string) => tf.variable(toTensor(inputs[name]).transpose(), true, name);
-    const layers = widths.slice(1).map((_, i) => [variable(`${2 * i}.weight`), variable(`${2 * i}.bias`)]);
+    const layers = widths.slice(1).map((_, i) => layerOf(inputs, 2 * i));
     const x = toTensor(inputs.x);
-    const oneHot = tf.oneHot(toTensor(inputs.target), widths[widths.length - 1]).toFloat();
-    const adam = tf.train.adam(lr, 0.9, 0.999, 1e-8);
     const scores = () =>
       layers.reduce((h, [weight, bias], i) => project(i > 0 ? h.relu() : h, weight, i > 0).add(bias), x);
-    return runner(() => {
-      const result = adam.computeGradients(() => crossEntropy(scores(), oneHot));
-      adam.applyGradients(Object.entries(result.grads).map(([name, tensor]) => ({ name, tensor })));
-      return result;
-    }, tf.transpose);
+    return classifierStep(scores, inputs.target, widths[widths.length - 1], lr);
   },
+  // The WebAssembly backend has no kernel for a filter's gradient.
+  cnn: !onGpu
+    ? 'cannot train'
+    : ({ channels, lr }, inputs) => {
+        const blocks = channels.slice(1).map((_, i) => layerOf(inputs, 3 * i));
+        const [weight, bias] = layerOf(inputs, 3 * blocks.length + 1);
+        // Reversing every dim turns PyTorch's filters into this library's, for images whose height and width are swapped.
+        const x = toTensor(inputs.x).transpose([0, 3, 2, 1]) as tf.Tensor4D;
+        const block = (h: tf.Tensor4D, [filter, shift]: tf.Tensor[]) =>
+          tf.maxPool(
+            tf
+              .conv2d(h, filter as tf.Tensor4D, 1, 'same')
+              .add<tf.Tensor4D>(shift)
+              .relu<tf.Tensor4D>(),
+            2,
+            2,
+            'valid',
+          );
+        const features = () => blocks.reduce(block, x).transpose([0, 3, 2, 1]).reshape([x.shape[0], -1]);
+        return classifierStep(() => project(features(), weight, true).add(bias), inputs.target, bias.size, lr);
+      },
   nll(_, inputs) {
     const oneHot = tf.oneHot(toTensor(inputs.target), inputs.x.shape[1]).toFloat();
     return forwardAndBackward(toTensor(inputs.x), (x) => crossEntropy(x, oneHot));

@@ -288,10 +288,11 @@ export class Module {
 
   /** The tree of modules, in LibTorch's format. */
   toString(): string {
-    const lines = membersOf(this)
-      .list('module')
-      .map(({ name, value }) => `  (${name}): ${String(value).replaceAll('\n', '\n  ')}\n`);
-    return lines.length === 0 ? this.prettyPrint() : `${this.prettyPrint()}(\n${lines.join('')})`;
+    const print = (module: Module, indent: string): string => {
+      const lines = membersOf(module).list('module').map(({ name, value }) => `${indent}  (${name}): ${print(value as Module, `${indent}  `)}\n`);
+      return lines.length === 0 ? module.prettyPrint() : `${module.prettyPrint()}(\n${lines.join('')}${indent})`;
+    };
+    return print(this, '');
   }
 
   /** @internal */

@@ -1,2 +1,0 @@
-import { nn } from '@sconce/core';
-console.log(new nn.Linear(1,2))
