@@ -12,7 +12,7 @@ import { map } from './kernels/map.js';
 import { matmul, matmulKernels } from './kernels/matmul.js';
 import { normalizationKernels } from './kernels/normalization.js';
 import { poolingKernels } from './kernels/pooling.js';
-import { recurrentKernels } from './kernels/recurrent.js';
+
 import { reduce } from './kernels/reduce.js';
 import { argReduce, scan } from './kernels/sequential.js';
 import { softmaxKernels } from './kernels/softmax.js';
@@ -58,7 +58,7 @@ export function simdBackend(name: string, runtime: Runtime): Backend<CpuBuffer> 
       ...embeddingKernels(runtime),
       ...normalizationKernels(runtime),
       ...poolingKernels(runtime),
-      ...recurrentKernels(runtime),
+
       ...visionKernels(runtime),
     },
   };

@@ -4,7 +4,7 @@ import type { Aten } from './aten.js';
 import type { TorchBuffer } from './buffer.js';
 import { activationKernels } from './ops/activation.js';
 import { adaptiveKernels } from './ops/adaptive.js';
-import { ampKernels } from './ops/amp.js';
+
 import { attentionKernels } from './ops/attention.js';
 import { convolutionKernels } from './ops/convolution.js';
 import { ctcKernels } from './ops/ctc.js';
@@ -32,7 +32,7 @@ export function deviceFunctions(aten: Aten): DeviceFunctions {
     ...ctcKernels,
     ...adaptiveKernels,
     ...activationKernels,
-    ...ampKernels,
+
     ...attentionKernels,
     ...convolutionKernels,
     ...embeddingKernels,

@@ -21,6 +21,7 @@ const NOT_OPS = new Set([
   ...['use', 'registerBackend', 'getDefaultDevice', 'scope', 'keep', 'noGrad', 'enableGrad', 'isGradEnabled'],
   ...['manualSeed', 'getRngState', 'setRngState', 'promoteTypes', 'nn.parameter', 'nn.defineOptions'],
   ...['dim', 'numel', 'size', 'stride', 'storageOffset', 'elementSize', 'isContiguous', 'isFloatingPoint'],
+  ...['isAutocastEnabled', 'getAutocastDtype', 'toJSON', 'registerPostAccumulateGradHook'],
   ...['constructor', 'toString', 'dispose', 'read'],
   // Internal.
   ...['alias', 'free', 'dropHistoryUser', 'unlink', 'setHistory', 'replaceGradient', 'setData'],
@@ -41,6 +42,10 @@ test('every exported op has a case', () => {
     ...functionsOf(torch.Tensor.prototype),
     ...functionsOf(torch.nn, 'nn.'),
     ...functionsOf(torch.nn.functional, 'nn.functional.'),
+    ...functionsOf(torch.nn.utils, 'nn.utils.'),
+    ...functionsOf(torch.nn.utils.rnn, 'nn.utils.rnn.'),
+    ...functionsOf(torch.nn.init, 'nn.init.'),
+    ...functionsOf(torch.linalg, 'linalg.'),
     ...functionsOf(torch.ctc, 'ctc.'),
   ];
   expect(exported).toEqual(expect.arrayContaining(['add', 'add_', 'cat', 'nn.functional.ctcLoss']));

@@ -43,6 +43,9 @@ const built = [...listCases().values()]
   .flat()
   .flatMap(({ program, throws }) => (throws ? [] : allCalls(program).filter(({ kind }) => kind === 'new')));
 
+/** These refuse every value but their default. */
+const FIXED = /^(ConvTranspose\dd\.paddingMode|Embedding(Bag)?\.sparse|AdamW\.decoupledWeightDecay)$/;
+
 /** `skip` counts the constructor's arguments that come before its options. */
 function unexercised(space, name, { declaration, positional }, skip) {
   const given = built
@@ -66,5 +69,6 @@ test.each([
 ])('every option in %s has a case where it is not the default', (space, exported, skip) => {
   const configured = Object.keys(exported).filter((name) => exported[`${name}Options`]?.declaration);
   expect(configured.length).toBeGreaterThan(5);
-  expect(configured.flatMap((name) => unexercised(space, name, exported[`${name}Options`], skip))).toEqual([]);
+  const missing = configured.flatMap((name) => unexercised(space, name, exported[`${name}Options`], skip));
+  expect(missing.filter((option) => !FIXED.test(option))).toEqual([]);
 });

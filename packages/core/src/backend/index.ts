@@ -45,7 +45,7 @@ export * from './host-checks.js';
 export * from './interop.js';
 export type * from './kernels.js';
 export * from './signatures/activation.js';
-export * from './signatures/amp.js';
+
 export * from './signatures/attention.js';
 export * from './signatures/convolution.js';
 export * from './signatures/embedding.js';

@@ -4,7 +4,7 @@ import type { DType } from '../tensor/dtype.js';
 import type { Shape } from '../tensor/layout.js';
 import type { IndexFault, View } from './contract.js';
 import type { ActivationOps } from './signatures/activation.js';
-import type { AmpOps } from './signatures/amp.js';
+
 import type { AttentionOps } from './signatures/attention.js';
 import type { ConvolutionOps } from './signatures/convolution.js';
 import type { EmbeddingOps } from './signatures/embedding.js';
@@ -97,7 +97,6 @@ export interface AdamAttrs {
  */
 export interface FusedOps<T>
   extends ActivationOps<T>,
-    AmpOps<T>,
     AttentionOps<T>,
     ConvolutionOps<T>,
     EmbeddingOps<T>,

@@ -289,7 +289,9 @@ export class Module {
   /** The tree of modules, in LibTorch's format. */
   toString(): string {
     const print = (module: Module, indent: string): string => {
-      const lines = membersOf(module).list('module').map(({ name, value }) => `${indent}  (${name}): ${print(value as Module, `${indent}  `)}\n`);
+      const lines = membersOf(module)
+        .list('module')
+        .map(({ name, value }) => `${indent}  (${name}): ${print(value as Module, `${indent}  `)}\n`);
       return lines.length === 0 ? module.prettyPrint() : `${module.prettyPrint()}(\n${lines.join('')}${indent})`;
     };
     return print(this, '');

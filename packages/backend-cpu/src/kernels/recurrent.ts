@@ -1,3 +1,0 @@
-import type { Runtime } from '../runtime.js';
-
-export const recurrentKernels = (_runtime: Runtime) => ({});
