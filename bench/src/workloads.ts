@@ -187,7 +187,7 @@ export const UNTUNED_WORKLOADS: Workload[] = [
   mlp('mlp-odd', 37, [301, 173, 67, 11]),
   mlp('mlp-1', 1, [784, 256, 128, 10]),
   cnn('cnn-odd', [19, 3, 45, 37], [13, 27, 50], 7),
-  cnn('cnn-1', [1, 3, 96, 96], [32, 64], 10),
+  cnn('cnn-1', [1, 3, 64, 64], [32, 64, 64], 10),
   pronounce('pronounce-1', 1, 13),
   softmin('softmin-odd', [333, 3001]),
   softmin('softmin-narrow', [100_003, 7]),

@@ -20,6 +20,16 @@ import { reportSweep, type SweepRow } from './report.js';
 /** The two libraries take turns this many times, so that a busy moment falls on both. */
 const ROUNDS = 5;
 
+/** V8 optimizes code after some thousands of calls, which a small trial of a large module takes seconds to make. */
+const WARM_CALLS = 3000;
+/** In budgets. */
+const LONGEST_WARM_UP = 25;
+
+async function warmUp(call: () => void, engine: Started, budgetMs: number): Promise<void> {
+  for (let calls = 0, round = 0; calls < WARM_CALLS && round < LONGEST_WARM_UP; round++)
+    calls += (await sample({ call }, engine, budgetMs, 1)).calls;
+}
+
 /** PyTorch's answer to a trial. Its files are `input.0` and on, `state.<key>`, `seed`, `value` and `grad.0` and on. */
 interface Prepared {
   files: Record<string, { shape: number[]; dtype: torch.DType }>;
@@ -77,6 +87,7 @@ async function run(
   try {
     const call = await prepare(folder, prepared, trial, swept.random);
     const turn = async (ms: number) => [(await ask<{ ms: number }>(ms)).ms, (await sample({ call }, engine, ms, 1)).ms];
+    if (size === 'small') await warmUp(call, engine, budgetMs);
     await turn(budgetMs);
     const turns: number[][] = [];
     for (let i = 0; i < ROUNDS; i++) turns.push(await turn(budgetMs / ROUNDS));

@@ -29,7 +29,7 @@ if(SANITIZE)
   target_compile_options(addon PRIVATE -fsanitize=address -fno-omit-frame-pointer -g1)
   target_link_options(addon PRIVATE -fsanitize=address)
 endif()
-target_link_libraries(addon PRIVATE ${torch_cpu_LIBRARY} ${c10_LIBRARY} ${CMAKE_JS_LIB})
+target_link_libraries(addon PRIVATE ${torch_cpu_LIBRARY} ${c10_LIBRARY} ${CMAKE_JS_LIB} ${CMAKE_DL_LIBS})
 
 if(MSVC AND CMAKE_JS_NODELIB_DEF AND CMAKE_JS_NODELIB_TARGET)
   execute_process(COMMAND ${CMAKE_AR} /def:${CMAKE_JS_NODELIB_DEF} /out:${CMAKE_JS_NODELIB_TARGET} ${CMAKE_STATIC_LINKER_FLAGS})

@@ -10,10 +10,14 @@
 #include <c10/core/GradMode.h>
 #include <c10/core/InferenceMode.h>
 #include <napi.h>
+#ifndef _WIN32
+#include <dlfcn.h>
+#endif
 
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <optional>
 
 #include "arguments.h"
 #include "block_cache.h"
@@ -44,6 +48,34 @@ struct RefuseResizing final : c10::WarningHandler {
     TORCH_CHECK(warning.msg().find("resized") == std::string::npos, "an output has the wrong shape");
     WarningHandler::process(warning);
   }
+};
+
+// A function of one of the libraries that LibTorch was built with, or null.
+template <typename Function>
+Function* optionalFunction([[maybe_unused]] const char* name) {
+#ifdef _WIN32
+  return nullptr;
+#else
+  return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
+#endif
+}
+
+// Keeps ATen on the calling thread. at::set_num_threads would also rebuild a thread pool and empty oneDNN's cache, so
+// this sets only the counts of OpenMP and MKL.
+class OneThread {
+ public:
+  OneThread() : before_(at::get_num_threads()) { set(1); }
+  ~OneThread() { set(before_); }
+
+ private:
+  static void set(int count) {
+    static const auto openMp = optionalFunction<void(int)>("omp_set_num_threads");
+    static const auto mkl = optionalFunction<int(int)>("MKL_Set_Num_Threads_Local");
+    if (openMp) openMp(count);
+    if (mkl) mkl(count);
+  }
+
+  const int before_;
 };
 
 class Addon : public Napi::Addon<Addon> {
@@ -193,6 +225,8 @@ class Addon : public Napi::Addon<Addon> {
     const auto keptAlive = op.handle.schema().returns().size() > 1 ? stack : torch::jit::Stack();
     // Autograd's keys stay excluded, so only a kernel that asks for the mode can tell.
     const c10::AutoGradMode training(info[4].ToBoolean());
+    std::optional<OneThread> alone;
+    if (info[5].ToBoolean()) alone.emplace();
     op.handle.callBoxed(stack);
 
     TORCH_CHECK(resultSlots.size() <= stack.size(), "the operator has only ", stack.size(), " results");

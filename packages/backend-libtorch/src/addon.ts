@@ -22,8 +22,16 @@ export interface Addon {
    * Calls an operator. The first `length` words are its arguments and then a slot for each result to keep. It overwrites
    * them with each kept result's dtype, rank, and the size and stride of each dim. An undefined result has rank 0, and its
    * slot stays empty. `training` turns on ATen's grad mode, where some kernels keep more for backward. Nothing is recorded.
+   * `alone` keeps the kernel on the calling thread.
    */
-  call(device: number, operator: number, words: Float64Array, length: number, training?: boolean): void;
+  call(
+    device: number,
+    operator: number,
+    words: Float64Array,
+    length: number,
+    training?: boolean,
+    alone?: boolean,
+  ): void;
   /** Collects garbage, and returns cached memory to the system. */
   collect(): void;
 }

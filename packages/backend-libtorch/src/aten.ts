@@ -28,6 +28,15 @@ const bytesOf = (data: StorageArray) => new Uint8Array(data.buffer, data.byteOff
 const isOutOfMemory = (error: Error) =>
   'outOfMemory' in error || /can't allocate memory|not enough memory|bad_alloc/.test(error.message);
 
+/**
+ * A call with fewer elements in its operands stays on one thread. Many of ATen's kernels would share it anyway, and then
+ * wait for milliseconds whenever V8's compiler or collector has one of the cores.
+ */
+const SHARED_ELEMENTS = 32_768;
+
+/** Up to here, reading elements takes less time than a call. */
+const FEW_ELEMENTS = 256;
+
 export class Aten {
   readonly buffers: Buffers;
   readonly isCpu: boolean;
@@ -97,10 +106,12 @@ export class Aten {
     const { encoder } = this;
     const { id, arity } = this.operators.get(name) ?? this.findOperator(name);
     encoder.length = 0;
+    encoder.elements = 0;
     for (let i = 0; i < arity - outputs.length; i++) encoder.add(args[i]);
     for (let i = 0; i < outputs.length; i++) encoder.add(outputs[i]);
     for (let i = 0; i < results.length; i++) encoder.push(this.buffers.slotOf(results[i]));
-    this.attempt(name, () => this.addon.call(this.device, id, encoder.words, encoder.length, training));
+    const alone = encoder.elements < SHARED_ELEMENTS;
+    this.attempt(name, () => this.addon.call(this.device, id, encoder.words, encoder.length, training, alone));
   }
 
   private findOperator(name: string) {
@@ -222,6 +233,10 @@ export class Aten {
 
   /** The least and greatest elements. NaN wins. */
   extremes(view: TorchView): number[] {
+    if (this.isCpu && numel(view.shape) <= FEW_ELEMENTS) {
+      const values = this.numbers(view);
+      return [Math.min(...values), Math.max(...values)];
+    }
     const both = this.scratch(view.dtype, [2]);
     // `aminmax` would take one pass, but is not vectorized.
     for (const [offset, name] of ['amin.out', 'amax.out'].entries())

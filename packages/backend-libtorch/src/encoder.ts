@@ -1,5 +1,5 @@
 /** Writes an operator's arguments as numbers, which cross to `native/arguments.cc` far faster than objects would. */
-import { DTYPES, type DType, type ScalarValue } from '@sconce/core/backend';
+import { DTYPES, type DType, numel, type ScalarValue } from '@sconce/core/backend';
 import type { Buffers, TorchView } from './buffer.js';
 
 /** A number where an operator takes a tensor. It becomes a 0-d tensor of `dtype`. */
@@ -29,6 +29,8 @@ const ARGUMENT_WORDS = 160;
 export class Encoder {
   words = new Float64Array(4096);
   length = 0;
+  /** Counts the elements of the views that are added. */
+  elements = 0;
   private readonly buffers: Buffers;
 
   constructor(buffers: Buffers) {
@@ -75,6 +77,7 @@ export class Encoder {
       words[at++] = strides[d];
     }
     this.length = at;
+    this.elements += numel(shape);
   }
 
   private grow(): void {

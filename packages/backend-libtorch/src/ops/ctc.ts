@@ -7,7 +7,7 @@
 import { type CtcValues, checkCtcValues, isHalf, type KernelContext, relayout } from '@sconce/core/backend';
 import type { Aten } from '../aten.js';
 import type { TorchView } from '../buffer.js';
-import type { Argument } from '../encoder.js';
+import { type Argument, Constant } from '../encoder.js';
 import type { AtenKernels } from './kernel.js';
 
 interface Context extends KernelContext {
@@ -28,7 +28,9 @@ const LARGEST_INPUT = 1;
 function renumber({ labels, lengths }: CtcValues, starts: readonly number[], blank: number, count: number) {
   const longest = lengths.reduce((a, b) => Math.max(a, b), 1);
   const width = 1 + Math.min(longest, count);
-  const classes = new Int32Array(lengths.length * width).fill(blank);
+  const classes = new BigInt64Array(lengths.length * width).fill(BigInt(blank));
+  // Classes are small and positive, so only their low words change.
+  const words = new Int32Array(classes.buffer);
   const targets = new Int32Array(lengths.length * longest);
   const columns = new Int32Array(count);
   let used = 1;
@@ -37,12 +39,12 @@ function renumber({ labels, lengths }: CtcValues, starts: readonly number[], bla
     for (let s = 0; s < lengths[n]; s++) {
       const label = labels[starts[n] + s];
       if (columns[label] === 0) {
-        classes[n * width + next] = label;
+        words[2 * (n * width + next)] = label;
         columns[label] = next++;
       }
       targets[n * longest + s] = columns[label];
     }
-    for (let column = 1; column < next; column++) columns[classes[n * width + column]] = 0;
+    for (let column = 1; column < next; column++) columns[words[2 * (n * width + column)]] = 0;
     used = Math.max(used, next);
   }
   return { classes, width, used, targets, longest };
@@ -79,8 +81,7 @@ export const ctcKernels: AtenKernels = {
     if (lengths.length !== N) return undefined;
     const values = { labels, frames, lengths };
     const table = renumber(values, checkCtcValues(shape, given.shape, values, attrs), attrs.blank, C);
-    const wide = aten.blank('int64', [N, table.width]);
-    aten.call('copy_', [wide, aten.temporary(aten.upload('int32', wide.shape, table.classes))]);
+    const wide = aten.upload('int64', [N, table.width], table.classes);
     const classes = relayout(wide, [T, N, table.used], [0, table.width, 1]);
     const targets = aten.upload('int32', [N, table.longest], table.targets);
     const logProbs = aten.blank(dtype, classes.shape);
@@ -103,8 +104,11 @@ export const ctcKernels: AtenKernels = {
     const { classes, frames, losses } = context as Context;
     // Scaling each frame's posteriors to a sum of 1 also cancels the rounding error of a large loss.
     const weights = aten.evaluate('sum.dim_IntList', [shares, [2], true]);
-    aten.call('div.out', [relayout(grad, weights.shape, [0, grad.strides[0], 0]), weights], [weights]);
-    aten.call('neg_', [weights]);
+    aten.call(
+      'addcdiv.out',
+      [new Constant(dtype, 0), relayout(grad, weights.shape, [0, grad.strides[0], 0]), weights, -1],
+      [weights],
+    );
     const values = aten.numbers(losses);
     const dropped = values.map((loss) => zeroInfinity && loss === Infinity);
     maskFrames(

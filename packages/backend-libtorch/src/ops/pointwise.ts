@@ -5,6 +5,7 @@ import type { TorchBuffer, TorchView } from '../buffer.js';
 import { Constant } from '../encoder.js';
 import { activationMappings } from './activation.js';
 import { evaluateByNodes } from './expression.js';
+import { mapOnHost } from './host.js';
 import { type Mapping, withNumber } from './mapping.js';
 
 /**
@@ -99,5 +100,5 @@ export function map(aten: Aten, given: MapStep<TorchBuffer>): void {
   // ATen refuses a number that overflows the dtype, where the program stores an infinity.
   else if (isPlain && program.name === 'fill' && Math.abs(Number(scalars[0])) < 128)
     aten.call('fill_.Scalar', [outputs[0], scalars[0]]);
-  else if (!runMapped(aten, step)) evaluateByNodes(aten, step);
+  else if (!runMapped(aten, step) && !mapOnHost(aten, step)) evaluateByNodes(aten, step);
 }

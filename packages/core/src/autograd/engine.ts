@@ -196,6 +196,9 @@ function propagate(
   const returned = caller === 'grad' ? targets : undefined;
   const found: (Tensor | undefined)[] = returned?.map(() => undefined) ?? [];
 
+  // As in PyTorch, a gradient that passes through untouched is a view of the one that was given.
+  const isGiven = (grad: Tensor) => grad.isContiguous() && gradients.some((given) => given?.storage === grad.storage);
+
   const visit = (task: Task): void => {
     const { node, grads } = task;
     for (const grad of grads) if (grad) track(grad);
@@ -204,7 +207,7 @@ function propagate(
     observe(task);
     returned?.forEach((edge, i) => {
       const grad = grads[edge.slot];
-      if (edge.node === node && grad) found[i] = hold(isExclusive(grad) ? grad : grad.clone());
+      if (edge.node === node && grad) found[i] = hold(isExclusive(grad) || isGiven(grad) ? grad : grad.clone());
     });
     if (node.leaf && !returned) runLeaf(node.leaf, grads[0] as Tensor);
     if (node.leaf || !isNeeded) return;

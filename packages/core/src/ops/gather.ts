@@ -6,6 +6,7 @@ import type { Scalar } from '../tensor/dtype.js';
 import { formatShape, sameShape } from '../tensor/layout.js';
 import { temporaries } from '../tensor/scope.js';
 import { Tensor } from '../tensor/tensor.js';
+import { inFloat32, isAutocastEnabled } from './autocast.js';
 import { gatherOp, rangeFault, scatterInto, scatterOp, spreadIndex, spreadLocator } from './gather-op.js';
 import { checkOperands, checkSource, cropTo, lift, liftIndex, shaped, sourcePart } from './gather-operands.js';
 import { checkFits } from './scalars.js';
@@ -175,6 +176,8 @@ export function indexAdd_(
 
 /** A copy where slice `i` of `source` along `dim` replaces slice `index[i]`. Where indices collide, any one of them wins. */
 export function indexCopy(input: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+  if (isAutocastEnabled() && input?.dtype !== source?.dtype)
+    return inFloat32('indexCopy', indexCopy, input, dim, index, source);
   return writeSlices('indexCopy', 'set', input, dim, index, source);
 }
 

@@ -106,6 +106,14 @@ const norms = under(
   { accuracy: 8e-3, gradients: false },
 );
 
+/** PyTorch's needs a 16-bit input, and gives 16-bit results. Sconce's are float32, like those of every other loss. */
+const adaptive = under(
+  [half(between(-1, 1, 3, 4)), longs([0, 2, 3]), between(-1, 1, 3, 4), between(-1, 1, 1, 4), between(-1, 1, 2, 1)],
+  (x, target, head, projection, tail) =>
+    F.adaptiveLogSoftmaxWithLoss(x, target, head, [[projection, tail]], [2]).output.float(),
+  ROUNDED,
+);
+
 /** The gradient of each step: the scale grows, falls twice and grows again. */
 const GRADIENTS = [1, -2, 0.5, Infinity, 3, Number.NaN, -1, 2, 1].map((value) => [value, 0.25]);
 
@@ -139,6 +147,7 @@ export const autocast: Row[] = withOptions({ variants: [], order: 0 }, [
   ...products,
   ...inFloat32,
   norms,
+  adaptive,
   scaled((params) => new torch.optim.SGD(params, { lr: 0.1, momentum: 0.9 }), true),
   scaled((params) => new torch.optim.Adam(params, { lr: 0.1 }), false),
 ]);

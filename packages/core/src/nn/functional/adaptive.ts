@@ -1,5 +1,6 @@
 import { describe } from '../../arguments.js';
 import { ArgumentError, ShapeError } from '../../errors.js';
+import { isAutocastEnabled } from '../../ops/autocast.js';
 import { type AdaptiveResult, adaptiveLoss, checkAdaptiveInput } from '../../ops/nn/adaptive.js';
 import { ADAPTIVE } from '../../ops/nn/adaptive-cluster.js';
 import { checkSameDType } from '../../ops/nn/floats.js';
@@ -20,7 +21,7 @@ type TailWeights = readonly (readonly [projection: Tensor, output: Tensor])[];
 /** Throws unless `parameter` goes with `input` and has the shape `wanted`, where a letter stands for any size. */
 function checkParameter(name: string, parameter: Tensor, wanted: readonly (number | string)[], input: Tensor): void {
   checkSameDevice(ADAPTIVE, input, checkTensor(ADAPTIVE, name, parameter));
-  checkSameDType(ADAPTIVE, name, parameter, input);
+  if (!isAutocastEnabled()) checkSameDType(ADAPTIVE, name, parameter, input);
   const { shape } = parameter;
   if (shape.length === wanted.length && wanted.every((size, d) => typeof size === 'string' || size === shape[d]))
     return;
