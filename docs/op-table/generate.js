@@ -22,9 +22,7 @@ const groups = new Map();
 for (const name of [...ops.keys()].sort((a, b) => a.startsWith('F.') - b.startsWith('F.') || (a < b ? -1 : 1))) {
   const results = columns.map((column) => column.get(name));
   const kernels = [...new Set(results.flatMap((result) => [...result.kernels]))].map(code).join(', ');
-  const cells = [...results.map(({ statuses }) => code(statuses.replace(/^(.{4})(.{5})/, '$1 $2 '))), kernels].join(
-    ' | ',
-  );
+  const cells = [...results.map(({ statuses }) => code(statuses.replace(/^(.)(.{5})/, '$1 $2 '))), kernels].join(' | ');
   const key = `${name.startsWith('F.')} ${cells}`;
   groups.set(key, { cells, names: [...(groups.get(key)?.names ?? []), code(name)] });
 }
@@ -37,11 +35,12 @@ Each cell has a letter for each dtype, in this order: ${DTYPES.join(', ')}.
 
 - \`K\`: the backend's own kernel. That is one primitive, or the fused kernels in the last column.
 - \`D\`: a decomposition into several primitives.
-- \`V\`: no kernel is needed, as for a view.
+- \`V\`: no kernel is needed, as for a view, or for values that the host works out.
 - \`-\`: unsupported.
 
 \`F\` is \`nn.functional\`, which the modules call. An in-place form runs as its plain one does. The letters are those of each
-op's simplest conformance case, and a kernel can leave an unusual call to the decomposition.
+op's simplest conformance case, and a kernel can leave an unusual call to the decomposition. On a real GPU,
+backend-webgpu also has \`flash_attention\`, which it does not use on the software adapter that made this page.
 
 \`npm run op-table\` writes this page.
 

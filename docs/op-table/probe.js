@@ -1,13 +1,13 @@
 // Finds how a backend runs each op, by making the conformance cases' calls in every dtype and watching what reaches it.
 import * as torch from '@sconce/core';
-import { DTYPES } from '@sconce/core/backend';
+import { DTYPES, isFloating } from '@sconce/core/backend';
 import { drawInputs, expand, isLarge } from '../../packages/testkit/dist/case/case.js';
-import { perform } from '../../packages/testkit/dist/case/program.js';
+import { perform, serialize } from '../../packages/testkit/dist/case/program.js';
 import { place } from '../../packages/testkit/dist/checks/layouts.js';
 import { TABLES } from '../../packages/testkit/dist/tables/index.js';
 
 const PRIMITIVES = ['map', 'reduce', 'matmul', 'gather', 'scatter', 'scan', 'sort'];
-const ROWS_PER_OP = 4;
+const ROWS_PER_OP = 6;
 
 const isFunction = (owner, name) => typeof Object.getOwnPropertyDescriptor(owner, name)?.value === 'function';
 
@@ -23,10 +23,13 @@ function opName({ kind, target: { slot, path } }) {
 /** For each op, its simplest rows, each with the position of the call. */
 export function listOps() {
   const found = new Map();
-  const rows = Object.values(TABLES)
-    .flat()
-    .filter((row) => !row.throws && !row.module && !isLarge(row));
-  for (const row of rows.sort((a, b) => a.program.calls.length - b.program.calls.length)) {
+  const isPlain = (row) =>
+    !row.throws && !row.module && !isLarge(row) && !row.inputs.some(({ shape }) => shape.includes(0));
+  // An input of a fixed float dtype would promote the others.
+  const weight = ({ inputs, program }) =>
+    1e6 * inputs.filter(({ dtype }) => dtype && isFloating(dtype)).length + serialize(program).length;
+  const rows = Object.values(TABLES).flat().filter(isPlain);
+  for (const row of rows.sort((a, b) => weight(a) - weight(b))) {
     for (const [position, call] of row.program.calls.entries()) {
       const name = opName(call);
       if (name) found.set(name, [...(found.get(name) ?? []), { row, position }].slice(0, ROWS_PER_OP));
@@ -34,6 +37,12 @@ export function listOps() {
   }
   // An in-place form runs as the plain one does.
   return new Map([...found].filter(([name]) => !found.has(name.replace(/_$/, '')) || !name.endsWith('_')));
+}
+
+/** An input that was written for floats, with values that every dtype holds. */
+function fitted(input) {
+  if (isFloating(input.dtype)) return input;
+  return { ...input, draw: (...args) => Math.abs(Math.trunc(Number(input.draw(...args)) % 100)) || 0 };
 }
 
 /** The row with `dtype` for the inputs that take the case's, or else for the first, or else as an option. */
@@ -76,7 +85,7 @@ export async function probe(backend, ops, innerCalls = () => 0) {
   async function attempt(sample, dtype) {
     try {
       const [given] = expand([{ ...inDType(sample, dtype), dtypes: [dtype], variants: [] }]);
-      const elements = drawInputs(given);
+      const elements = drawInputs({ ...given, inputs: given.inputs.map(fitted) });
       const slots = [
         torch,
         ...given.inputs.map((input, i) => place(elements[i], input.dtype, input.shape, 'contiguous').view),
@@ -87,13 +96,17 @@ export async function probe(backend, ops, innerCalls = () => 0) {
       }
       return { status: kernels.length > 0 || steps === 1 ? 'K' : steps === 0 ? 'V' : 'D', kernels };
     } catch (error) {
-      if (error instanceof torch.SconceError || error instanceof RangeError) return { status: '-', kernels: [] };
+      if (error instanceof torch.SconceError) return { status: '-', kernels: [] };
       throw error;
     }
   }
 
   const results = new Map();
-  for (const [name, samples] of ops) {
+  for (const [name, all] of ops) {
+    // A functional does nothing in evaluation mode, which says little about it.
+    const samples = [];
+    for (const sample of all)
+      if (!name.startsWith('F.') || (await attempt(sample, 'float32')).status !== 'V') samples.push(sample);
     const result = { statuses: '', kernels: new Set() };
     for (const dtype of DTYPES) {
       let found = { status: '-', kernels: [] };
