@@ -134,7 +134,7 @@ describeGpu('backend-webgpu', () => {
       [4, 5, 37, 70, 131, {}],
     ])('attention of 4 heads on %i, %i x %i, widths %i and %i, %j', async (heads, L, S, E, V, options) => {
       const inputs = floats([2, 4, L, E], [2, heads, S, E], [2, heads, S, V]);
-      const hidden = (_, i) => (i < S || c.below(4) === 0 ? -Infinity : unit());
+      const hidden = (_, i) => (i < S || c.below(4) === 0 ? -Infinity : i < 2 * S ? -1e30 : unit());
       const mask = torch.tensor(Array.from({ length: L * S }, hidden)).view([L, S]);
       const attend = (q, k, v) => {
         torch.manualSeed(1);

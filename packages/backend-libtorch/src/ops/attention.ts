@@ -10,6 +10,12 @@ const FLASH = '_scaled_dot_product_flash_attention_for_cpu';
 /** With fewer keys than this, the kernel takes a row of NaN for a masked one: it gives 0, and a logsumexp of 0. */
 const VECTOR_LANES = 16;
 
+/**
+ * Backward finds the weights from the logsumexp. A huge mask over a whole row rounds that, and past this size they no longer
+ * sum to about 1.
+ */
+const LARGEST_LOGSUMEXP = 2 ** 14;
+
 /** The kernel has no dropout, and takes one head size. It scales a causal mask's -inf, so the scale must be positive. */
 const suits = (aten: Aten, query: TorchView, value: TorchView, { dropout, isCausal, scale }: AttentionAttrs) =>
   aten.isCpu && !dropout && query.shape[3] === value.shape[3] && (!isCausal || scale > 0);
@@ -48,6 +54,8 @@ export const attentionKernels: AtenKernels = {
 
   flash_attention_backward(aten, [grad, query, key, value, mask, output, logsumexp], attrs) {
     if (attrs.ofMask || !suits(aten, query, value, attrs)) return undefined;
+    const isAdded = mask && mask.dtype !== 'bool';
+    if (isAdded && !aten.extremes(logsumexp).every((bound) => Math.abs(bound) < LARGEST_LOGSUMEXP)) return undefined;
     const operands = [grad, query, key, value, output].map((view) => byRows(aten, view));
     const bias = mask && additive(aten, mask, query, key.shape[2]);
     const args = [...operands, logsumexp, 0, attrs.isCausal, bias, attrs.scale];

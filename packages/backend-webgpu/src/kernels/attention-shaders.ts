@@ -7,7 +7,8 @@
  * tile of x. A thread has 4 by 4 scores, as a matrix with a vector for each own row. Its rows are 8 apart.
  *
  * The operands are the own and other rows of the scores, the other rows of the second product, and the mask. The backward
- * shader then has the own rows of the second product, and each query's logsumexp and `grad . output`.
+ * shader then has the own rows of the second product, and for each query its greatest score, the reciprocal of
+ * its total weight, and `grad . output`.
  */
 import { buildProgram, dropoutRowKey, keepsWeight } from '@sconce/core/backend';
 import { render } from '../wgsl/render.js';
@@ -198,14 +199,17 @@ export function generateForward(shader: Shader, pieces: number): string {
       let divisor = select(sum, vec4f(1.0), blind);
       let own = own_first + y + 8u * x;
       if ((left == 0u) & (x < 4u) & (own < own_rows)) {
-        store5(matrix * own_rows + own, select(top[x] + log_f32(sum[x]), 0.0, blind[x]));
+        let row = matrix * own_rows + own;
+        store5(row, select(top[x] + log_f32(sum[x]), 0.0, blind[x]));
+        store6(2u * row, select(top[x], 0.0, blind[x]));
+        store6(2u * row + 1u, 1.0 / divisor[x]);
       }`,
   });
 }
 
 /** One gradient. `second_depth` is 0 for the value's, which needs no gradients of the weights. */
 export function generateBackward(shader: Shader, pieces: number): string {
-  const names = commonNames(shader) + shader.vectors('strides4', 'strides5') + shader.name('of_keys', 'second_depth');
+  const names = commonNames(shader) + shader.vectors('strides4') + shader.name('of_keys', 'second_depth');
   return frame(shader, names, pieces, 7, {
     byKey: 'of_keys != 0u',
     setUp: 'let of_value = second_depth == 0u;',
@@ -214,7 +218,7 @@ export function generateBackward(shader: Shader, pieces: number): string {
       ${eachScore(`
         ${masked(shader)}
         ${DROPOUT}
-        let weight = weight_of(score - load5(dot(vec3u(sample, query_head, query), strides5.xyz)));
+        let weight = weight_of(score - load5(2u * row)) * load5(2u * row + 1u);
         let factor = select((pulls[i][j] * kept - load6(row)) * bitcast<f32>(scale), kept, of_value);
         scores[i][j] = select(0.0, weight * factor, inside);`)}`,
     copyX: (column) =>

@@ -1,13 +1,17 @@
 /** Attention with memory linear in the lengths. Each gradient is a launch of its own, so no two workgroups add to one sum. */
-import { type AttentionAttrs, broadcastStrides, type Kernels } from '@sconce/core/backend';
+import { type AttentionAttrs, broadcastStrides, type KernelContext, type Kernels } from '@sconce/core/backend';
 import type { GpuBuffer, GpuView } from '../runtime/memory.js';
 import { blank, type Runtime } from '../runtime/runtime.js';
 import { wordsOf } from '../wgsl/render.js';
 import { generateBackward, generateForward, TILE } from './attention-shaders.js';
-
 import { floatPrologue, reduce } from './reduce.js';
 
 const PRODUCT = /* @__PURE__ */ floatPrologue('attention_pull', 2, ([grad, output]) => grad.mul(output));
+
+/** Each query's greatest score and the reciprocal of its total weight. Under a huge mask, a logsumexp rounds that away. */
+interface Context extends KernelContext {
+  readonly rows: GpuView;
+}
 
 export function attentionKernels(runtime: Runtime): Kernels<GpuBuffer> {
   // A CPU takes seconds to compile these barriers, and the decomposition's memory is linear too.
@@ -49,20 +53,23 @@ export function attentionKernels(runtime: Runtime): Kernels<GpuBuffer> {
   return {
     flash_attention([query, key, value, mask], attrs, specs) {
       const outputs = specs.map(({ dtype, shape }) => blank(dtype, shape));
-      launcher(query, key, mask, attrs)(generateForward, [query, key, value], outputs, []);
-      return { outputs };
+      const rows = blank('float32', [...specs[1].shape, 2]);
+      launcher(query, key, mask, attrs)(generateForward, [query, key, value], [...outputs, rows], []);
+      const context: Context = { rows, release: () => runtime.free(rows) };
+      return { outputs, context };
     },
 
     flash_attention_backward([grad, query, key, value, mask, output, logsumexp], attrs, specs) {
-      if (attrs.ofMask) return undefined;
+      const context = attrs.context as Context | undefined;
+      if (attrs.ofMask || !context) return undefined;
       const outputs = specs.map(({ dtype, shape }) => blank(dtype, shape));
       const pull = blank('float32', logsumexp.shape);
       reduce(runtime, { op: 'sum', prologue: PRODUCT }, [grad, output], pull);
       const launch = launcher(query, key, mask, attrs);
       for (const [i, result] of outputs.entries()) {
         const operands = i === 0 ? [query, key, value, grad] : [key, query, grad, value];
-        const parameters = [...operands[3].strides, ...logsumexp.strides, 0, Number(i > 0), i < 2 ? value.shape[3] : 0];
-        launch(generateBackward, [...operands, logsumexp, pull], [result], parameters);
+        const parameters = [...operands[3].strides, Number(i > 0), i < 2 ? value.shape[3] : 0];
+        launch(generateBackward, [...operands, context.rows, pull], [result], parameters);
       }
       runtime.free(pull);
       return { outputs };

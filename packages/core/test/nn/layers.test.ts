@@ -10,6 +10,23 @@ const { functional: F, init } = nn;
 const namesOf = (module) => Object.keys(module.stateDict());
 
 describe('containers', () => {
+  test.each(['Sequential', 'ModuleList'])("%s grows by Python's and LibTorch's methods", (kind) => {
+    const list = new nn[kind]();
+    expect(list.isEmpty()).toBe(true);
+    list.append(new nn.ReLU()).pushBack(new nn.PReLU()).extend([new nn.PReLU()]).extend(list);
+    expect(namesOf(list)).toEqual(['1.weight', '2.weight', '4.weight', '5.weight']);
+    expectError(() => list.extend([new nn.ReLU(), 1]), ArgumentError, 'got 1');
+    expectError(() => list.extend(new nn.ReLU()), ArgumentError, 'expected a list of modules');
+    expect([list.size(), list.isEmpty()]).toEqual([6, false]);
+  });
+
+  test("the other containers have LibTorch's size and emptiness", () => {
+    const dict = new nn.ModuleDict({ size: new nn.ReLU() });
+    expect([dict.size(), dict.empty(), new nn.ParameterDict().empty()]).toEqual([1, false, true]);
+    expect([new nn.ParameterList([leaf([1])]).size(), new nn.ParameterList().isEmpty()]).toEqual([1, true]);
+    expect(namesOf(new nn.Sequential().pushBack('act', new nn.PReLU()))).toEqual(['act.weight']);
+  });
+
   test('ModuleDict keeps the registry in step, whatever its keys are', () => {
     const [a, b] = [new nn.PReLU(), new nn.PReLU()];
     const dict = new nn.ModuleDict([
@@ -138,3 +155,23 @@ test.each([
   [() => F.hardshrink(torch.ones([1]), { lambd: 1 }), "Did you mean 'lambda'"],
   [() => nn.utils.clipGradNorm_(new nn.PReLU(), 1), 'model.parameters()'],
 ])('refuses %s', (run, text) => expectError(run, ArgumentError, text));
+
+test('truncNormal_ refuses an expanded tensor before it draws', () => {
+  expectError(() => init.truncNormal_(torch.zeros([1]).expand([1e6, 1e6])), ArgumentError, 'share one memory location');
+});
+
+test('the result of cosineSimilarity can be scaled in place', () => {
+  const x = leaf([[1, 0]]);
+  F.cosineSimilarity(x, torch.tensor([[0, 1]]))
+    .div_(0.5)
+    .sum()
+    .backward();
+  expect(x.grad.tolist()).toEqual([[0, 2]]);
+});
+
+test('normalize writes to out', () => {
+  const [x, out] = [torch.tensor([[0, -4]]), torch.zeros([1, 2])];
+  expect(F.normalize(x, { out })).toBe(out);
+  expect(out.tolist()).toEqual([[0, -1]]);
+  expectError(() => F.normalize(x, { out: torch.zeros([2, 2]) }), torch.ShapeError, "out must have the input's shape");
+});

@@ -88,6 +88,24 @@ export function usage(): Tensor {
   return adam.step(() => new nn.NLLLoss().forward(model.forward(x), y));
 }
 
+export function sequences(x: Tensor): void {
+  const parts = new nn.ModuleDict({ wte: new nn.Embedding(3, 2), h: new nn.ModuleList([new nn.Linear(2, 2)]) });
+  is<nn.Embedding>()(parts.get('wte'));
+  for (const block of parts.get('h')) is<nn.Linear>()(block);
+  is<nn.Linear>()(new nn.ModuleDict({ a: new nn.Linear(1, 1) }).get(x.dtype));
+  is<nn.Linear>()(new nn.ModuleDict([['a', new nn.Linear(1, 1)]]).get('a'));
+  is<nn.Linear>()(new nn.ModuleDict<nn.Linear>().get('a'));
+  is<Tensor>()(new nn.ModuleDict().set('a', new nn.ReLU()).get('a').forward(x));
+  new nn.Sequential().pushBack('a', new nn.ReLU()).append(new nn.ReLU()).extend(parts.get('h'));
+
+  const lstm = new nn.LSTM(2, 2);
+  const [, state] = lstm.forward(x);
+  lstm.forward(
+    x,
+    state.map((part) => part.detach()),
+  );
+}
+
 export function mistakes(x: Tensor): void {
   // @ts-expect-error: dim is required.
   new nn.Softmin();

@@ -95,6 +95,18 @@ describe('the modules', () => {
     expect(seen[0].isDisposed).toBe(false);
   });
 
+  test('a layer does not free what an assigned activation was given', async () => {
+    await useWatched();
+    const layer = new nn.TransformerEncoderLayer(4, 2, { dimFeedforward: 6 });
+    const seen = [];
+    layer.activation = (hidden) => {
+      seen.push(hidden);
+      return hidden.tanh();
+    };
+    layer.forward(torch.randn([3, 4]));
+    expect(seen[0].isDisposed).toBe(false);
+  });
+
   test('bad arguments are named', async () => {
     await useWatched();
     const x = torch.zeros([3, 2, 4]);
@@ -106,6 +118,8 @@ describe('the modules', () => {
     expectError(forward({ attnMask: torch.zeros([3, 3]).long() }), torch.DTypeError, 'bool or floating-point');
     expectError(forward({ attn_mask: x }), torch.ArgumentError, "Did you mean 'attnMask'");
     expectError(() => new nn.TransformerEncoderLayer(4, 2, { activation: 'tanh' }), torch.ArgumentError, "'gelu'");
+    expectError(() => new nn.TransformerEncoderLayer(4, 2).forward(), torch.ArgumentError, 'src must be a tensor');
+    expectError(() => new nn.TransformerDecoderLayer(4, 2).forward(null, x), torch.ArgumentError, 'tgt must be');
     expectError(() => new nn.TransformerEncoder(3, 2), torch.ArgumentError, 'encoderLayer must be a module');
   });
 });

@@ -85,3 +85,11 @@ test('bad arguments are named', async () => {
   gru.weightHhL0 = nn.parameter(torch.zeros([15, 4]));
   expectError(() => gru.forward(x), torch.ShapeError, 'weightHh must have shape [15, 5]');
 });
+
+test.each(['RNN', 'RNNCell'])("%s's nonlinearity applies at once", async (kind) => {
+  await useWatched();
+  const module = new nn[kind](1, 1, { bias: false });
+  for (const parameter of module.parameters()) nn.init.ones_(parameter);
+  module.options.nonlinearity('relu');
+  expect([module.forward(torch.tensor([[3]]))].flat()[0].item()).toBe(3);
+});

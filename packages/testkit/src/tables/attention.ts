@@ -37,6 +37,7 @@ function dropping(inputs: readonly Input[], given: Attend, options?: RowOptions)
 const SMALL: Sizes = [2, 2, 3, 5, 4];
 const small = operands(SMALL);
 const DEAD_ROW = hiding('with a row of -inf', 3, 5, (i, j) => i === 1 || j === 2);
+const HUGE_ROW = computed('with a row of -1e30', [3, 5], (random, at) => (at < 5 ? -1e30 : random.between(-2, 2)));
 const ODD: readonly Sizes[] = [
   [1, 2, 33, 2, 5],
   [2, 2, 17, 67, 7],
@@ -68,6 +69,8 @@ const dotProduct = withOptions({ variants: [] }, [
   attend([...small, constant(typed('float32', any(3, 5)))], {}, { dtypes: ['float16'] }),
   ...[any(2, 2, 3, 5), any(2, 1, 5)].map((given) => attend([...small, given], {}, { dtypes: FULL })),
   ...[DEAD_ROW, constant(DEAD_ROW)].map((given) => attend([...small, given])),
+  // In three dims, PyTorch leaves out its fused kernel, whose gradient is wrong under such a mask.
+  attend([any(2, 3, 4), any(2, 5, 4), any(2, 5, 4), constant(HUGE_ROW)]),
 
   attend([any(3, 4), any(5, 4), any(5, 2), mask(5)]),
   attend([any(2, 3, 4), any(2, 5, 4), any(2, 5, 4), any(2, 3, 5)]),

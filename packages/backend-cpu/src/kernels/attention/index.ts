@@ -5,6 +5,7 @@ import {
   computeType,
   elementSize,
   isHalf,
+  type KernelContext,
   type Kernels,
   numel,
   relayout,
@@ -22,6 +23,11 @@ import { generateBackward, generateForward } from './passes.js';
 
 /** Backward splits each head's queries until there are this many tasks. */
 const LEAST_TASKS = 8;
+
+/** What rounding took from each logsumexp. Under a huge mask, that is the whole logarithm of the row's total. */
+interface Context extends KernelContext {
+  readonly remainders: CpuView;
+}
 
 /** A few queries would leave most lanes idle, and the decomposition's memory is then small too. */
 function suits(query: CpuView, value: CpuView): boolean {
@@ -77,16 +83,19 @@ export function attentionKernels(runtime: Runtime): Kernels<CpuBuffer> {
       // Heads that were split from one row go back side by side, so that joining them is a view.
       const joined = query.strides[1] < query.strides[2];
       const specs = [joined ? { ...result, shape: swapped(result.shape) } : result, logsumexp];
+      const remainders = blank(logsumexp.dtype, logsumexp.shape);
+      const context: Context = { remainders, release: () => runtime.free(remainders) };
       const { outputs } = Workspace.run(runtime, specs, (space, [out, logs]) => {
-        const [others, pairs] = [[joined ? swapHeads(out) : out, logs], samples * heads];
+        const [others, pairs] = [[joined ? swapHeads(out) : out, logs, remainders], samples * heads];
         const tasks = pairs * Math.ceil(length / BLOCK);
         launch(space, generateForward, [mask, query, key, value], attrs, { others, last: pairs, tasks, products: 2 });
       });
-      return { outputs: joined ? [swapHeads(outputs[0]), outputs[1]] : outputs };
+      return { outputs: joined ? [swapHeads(outputs[0]), outputs[1]] : outputs, context };
     },
 
     flash_attention_backward([given, query, key, value, mask, output, logsumexp], attrs, specs) {
-      if (attrs.ofMask || !suits(query, value)) return undefined;
+      const context = attrs.context as Context | undefined;
+      if (attrs.ofMask || !context) return undefined;
       return Workspace.run(runtime, specs, (space, [ofQuery, ...totals]) => {
         const { dtype } = ofQuery;
         const [samples, heads, length] = query.shape;
@@ -106,7 +115,7 @@ export function attentionKernels(runtime: Runtime): Kernels<CpuBuffer> {
           [grad, space.widened(output)],
           dots,
         );
-        const others = [grad, readable(space, logsumexp), dots, ofQuery, ...partials];
+        const others = [grad, readable(space, logsumexp), context.remainders, dots, ofQuery, ...partials];
         launch(space, generateBackward, [mask, query, key, value], attrs, {
           others,
           last: parts,

@@ -6,15 +6,19 @@ import { forRange, forVectors } from '../../codegen/loops.js';
 import { expNonPositive, log } from '../../codegen/math.js';
 import { Stream } from '../../codegen/stream.js';
 import { LANES, Vec } from '../../codegen/vec.js';
-import { BLOCK, Frame, Operand, type Variant } from './frame.js';
+import { BLOCK, Frame, Operand, type Queries, type Variant } from './frame.js';
 
 /** What is taken from scores before `exp`: their peak, or 0 while they are all -inf. */
 const shiftFor = (peak: Vec) => peak.eq(-Infinity).select(0, peak);
 
+/** A block's part of operands that have one number for each query. */
+const perQuery = ({ dtype }: Variant, { sample, head, first }: Queries, ...operands: Operand[]) =>
+  operands.map((operand) => new Stream(dtype, operand.rows(sample, head, first).address));
+
 /** A task is a block of queries. Softmax is kept up to date as blocks of keys arrive, by scaling down what came before. */
 export function generateForward(params: Params, variant: Variant): void {
   const frame = new Frame(params, variant);
-  const [result, logsumexp] = [new Operand(params), new Operand(params)];
+  const [result, logsumexp, remainders] = [0, 1, 2].map(() => new Operand(params));
   const pairs = params.int();
   const [width, valueWidth] = frame.widths;
   const [rows, queries, sums, weights] = [frame.wide(), frame.narrow(), frame.narrow(), frame.narrow(BLOCK)];
@@ -59,11 +63,14 @@ export function generateForward(params: Params, variant: Variant): void {
       });
     });
 
-    const logs = new Stream(variant.dtype, logsumexp.rows(sample, head, first).address);
+    const [logs, lost] = perQuery(variant, block, logsumexp, remainders);
     forVectors(count, (j, lanes) => {
       const found = totals.load(j);
       const total = found.eq(0).select(1, found);
-      logs.store(j, shiftFor(peaks.load(j)).add(log(total)), lanes);
+      const [shift, logTotal] = [shiftFor(peaks.load(j)), log(total)];
+      const rounded = shift.add(logTotal);
+      logs.store(j, rounded, lanes);
+      lost.store(j, shift.sub(rounded).add(logTotal), lanes);
       totals.store(j, total);
     });
     rows.transposeOf(sums, valueWidth, count, (values, j) => values.div(totals.load(j)));
@@ -77,7 +84,8 @@ export function generateForward(params: Params, variant: Variant): void {
  */
 export function generateBackward(params: Params, variant: Variant): void {
   const frame = new Frame(params, variant);
-  const [grad, logsumexp, dots, ofQuery, ofKey, ofValue] = [0, 1, 2, 3, 4, 5].map(() => new Operand(params));
+  const [grad, logsumexp, remainders, dots] = [0, 1, 2, 3].map(() => new Operand(params));
+  const [ofQuery, ofKey, ofValue] = [0, 1, 2].map(() => new Operand(params));
   const parts = params.int();
   const [width, valueWidth] = frame.widths;
   const [queryRows, gradRows, rows] = [frame.wide(), frame.wide(), frame.wide()];
@@ -94,18 +102,16 @@ export function generateBackward(params: Params, variant: Variant): void {
       gradRows.read(grad.rows(sample, head, first), count, valueWidth);
       grads.transposeOf(gradRows, count, valueWidth);
       sums.clear(width, count);
-      const perQuery = [logsumexp, dots].map(
-        (operand) => new Stream(variant.dtype, operand.rows(sample, head, first).address),
-      );
+      const saved = perQuery(variant, block, logsumexp, remainders, dots);
 
       frame.forKeys(block, (firstKey, keys) => {
         weights.product(frame.keys, queries, [keys, count, width]);
         slopes.product(frame.values, grads, [keys, count, valueWidth]);
         frame.forGroups(block, firstKey, ({ column, score, drop }) => {
-          const [shift, dot] = perQuery.map((stream) => stream.load(column));
+          const [shift, lost, dot] = saved.map((stream) => stream.load(column));
           forRange(0, keys, 1, (key) => {
             const [weightRow, slopeRow] = [weights.row(key), slopes.row(key)];
-            const share = expNonPositive(score(weightRow.load(column), key).sub(shift));
+            const share = expNonPositive(score(weightRow.load(column), key).sub(shift).sub(lost));
             const kept = drop(share, key);
             weightRow.store(column, kept);
             slopeRow.store(column, kept.mul(slopeRow.load(column)).sub(share.mul(dot)).mul(frame.scale));

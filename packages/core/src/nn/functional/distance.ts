@@ -1,13 +1,15 @@
 /** Distances between vectors, and scaling them to one length. */
 import { checkBoolean, checkNumber } from '../../arguments.js';
+import { assign } from '../../autograd/writes.js';
 import { ArgumentError, ShapeError } from '../../errors.js';
 import { computeType } from '../../ir/expr.js';
-import { checkFloating, commonFloat, widen } from '../../ops/nn/floats.js';
+import { checkFloating, checkSameDType, commonFloat, widen } from '../../ops/nn/floats.js';
 import { pdistOp } from '../../ops/nn/pdist.js';
 import { PointwiseOp } from '../../ops/pointwise/op.js';
 import { broadcastShapes, checkDim, formatShape } from '../../tensor/layout.js';
 import { temporaries } from '../../tensor/scope.js';
-import { checkTensor, type Tensor } from '../../tensor/tensor.js';
+import { checkSameDevice, checkTensor, type Tensor } from '../../tensor/tensor.js';
+import { checkSameShape } from './loss/shared.js';
 import { type FunctionalOptions, readOptions } from './options.js';
 
 function checkNotNegative(caller: string, name: string, value: unknown): number {
@@ -23,16 +25,16 @@ export interface CosineSimilarityFuncOptions {
   eps?: number;
 }
 
-/** As in PyTorch, the gradient passes through the clamps. */
+/** As in PyTorch, the gradient passes through the clamps, and does not need the result, which can thus be overwritten. */
 const COSINE = /* @__PURE__ */ new PointwiseOp({
   name: 'cosine',
   takes: 'onlyFloat',
   expression: (dot, a, b, eps) => dot.div(a.max(eps)).div(b.max(eps)),
-  derivative: (grad, cosine, _dot, a, b, eps) => [
-    grad.div(a.max(eps)).div(b.max(eps)),
-    grad.neg().mul(cosine).div(a.max(eps)),
-    grad.neg().mul(cosine).div(b.max(eps)),
-  ],
+  derivative(grad, _cosine, dot, a, b, eps) {
+    const [first, second] = [a.max(eps), b.max(eps)];
+    const pull = grad.neg().mul(dot.div(first).div(second));
+    return [grad.div(first).div(second), pull.div(first), pull.div(second)];
+  },
 });
 
 /** The cosine of the angle between the vectors along `dim` of two tensors that broadcast. The result lacks that dim. */
@@ -108,15 +110,24 @@ export interface NormalizeFuncOptions {
   dim?: number | readonly number[];
   /** The least that a norm counts as. Defaults to 1e-12. */
   eps?: number;
+  /** A tensor like the input, which is overwritten with the result and returned. Defaults to none. */
+  out?: Tensor | null;
 }
 
 /** The input divided by its `p`-norm along `dim`. A vector of zeros stays zeros. */
 export function normalize(input: Tensor, options?: FunctionalOptions<NormalizeFuncOptions>): Tensor {
-  const given = readOptions('normalize', options, ['p', 'dim', 'eps']);
+  const given = readOptions('normalize', options, ['p', 'dim', 'eps', 'out']);
   const [p, eps] = [checkNumber('normalize', 'p', given.p ?? 2), checkNumber('normalize', 'eps', given.eps ?? 1e-12)];
   checkFloating('normalize', 'the input', input);
+  const { out } = given;
+  if (out != null) {
+    checkSameShape('normalize', 'out', out, input);
+    checkSameDType('normalize', 'out', out, input);
+    checkSameDevice('normalize', input, out);
+  }
   return temporaries(() => {
     const wide = widen(input);
-    return wide.div(wide.norm(p, given.dim ?? 1, { keepdim: true }).clamp({ min: eps })).to(input.dtype);
+    const result = wide.div(wide.norm(p, given.dim ?? 1, { keepdim: true }).clamp({ min: eps })).to(input.dtype);
+    return out ? assign('normalize', out, result) : result;
   });
 }

@@ -3,6 +3,7 @@
  * number of draws, so it runs on the host and the result is uploaded.
  */
 import { checkNumber, checkOptions } from '../../arguments.js';
+import { checkWritable } from '../../autograd/writes.js';
 import { ArgumentError } from '../../errors.js';
 import { drawKey, keyedWord } from '../../ir/keyed-hash.js';
 import { checkFloating } from '../../ops/nn/floats.js';
@@ -67,6 +68,7 @@ export function truncNormal_(tensor: Tensor, options?: TruncNormalOptions): Tens
   const { mean = 0, std = 1, a = -2, b = 2 } = given;
   for (const [name, value] of Object.entries({ mean, std, a, b })) checkNumber(caller, name, value);
   const { dtype, shape, storage } = checkFloating(caller, 'the input', tensor);
+  checkWritable(caller, tensor, false);
   const [from, to] = [(a - mean) / std, (b - mean) / std];
   if (
     !(std > 0 && a <= b && from < Number.MAX_VALUE / 4 && to > -Number.MAX_VALUE / 4 && Number.isFinite(mean + std))

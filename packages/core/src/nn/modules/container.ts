@@ -34,6 +34,16 @@ export abstract class ModuleSequence<M extends Module> extends Cloneable {
     return membersOf(this).children.length;
   }
 
+  /** {@link length}, as LibTorch has it. */
+  size(): number {
+    return this.length;
+  }
+
+  /** Whether there are no modules. */
+  isEmpty(): boolean {
+    return this.length === 0;
+  }
+
   /** The module at `index`. A negative one counts from the end, and one out of range throws. */
   at(index: number): M {
     const { children } = membersOf(this);
@@ -55,6 +65,22 @@ export abstract class ModuleSequence<M extends Module> extends Cloneable {
       this.registerModule(String(next), module);
     }
     return this;
+  }
+
+  /** Python's {@link push} of one module. */
+  append(module: M): this {
+    return this.push(module);
+  }
+
+  /** LibTorch's {@link push}. It takes the same arguments. */
+  pushBack(...args: Parameters<this['push']>): this {
+    return this.push(...args);
+  }
+
+  /** Adds the modules of an array or of another container at the end. If one is not valid, it throws and changes nothing. */
+  extend(modules: Iterable<M>): this {
+    if (Symbol.iterator in Object(modules)) return this.push(...modules);
+    throw new ArgumentError(`extend: expected a list of modules, got ${describe(modules)}`);
   }
 
   /** Adds a module before the one at `index`, and renumbers those after it. */

@@ -60,6 +60,19 @@ export abstract class Holder extends Cloneable {
     if (new.target.prototype.reset === Holder.prototype.reset) membersOf(this).rebuild = undefined;
   }
 
+  /** The number of entries. */
+  abstract get length(): number;
+
+  /** {@link length}, as LibTorch has it. */
+  size(): number {
+    return this.length;
+  }
+
+  /** Whether there are no entries. */
+  isEmpty(): boolean {
+    return this.length === 0;
+  }
+
   /** Does nothing: a container has no options to build from, and keeps what it holds. */
   reset(): void {}
 }
@@ -69,6 +82,11 @@ export abstract class Dictionary<T extends Module | Tensor> extends Holder {
   /** The number of entries. */
   get length(): number {
     return this.held().length;
+  }
+
+  /** LibTorch's name for {@link isEmpty} in a dictionary. */
+  empty(): boolean {
+    return this.isEmpty();
   }
 
   /** Whether there is an entry called `key`. */
@@ -158,7 +176,9 @@ export abstract class Dictionary<T extends Module | Tensor> extends Holder {
 }
 
 /** Modules by name, which are registered, and so trained, moved and saved. It has no `forward`. */
-export class ModuleDictImpl<M extends Module = Layer> extends Dictionary<M> {
+export class ModuleDictImpl<M extends Module = Layer, Known = unknown> extends Dictionary<M> {
+  /** Takes an object of modules, whose classes `get` then knows by their keys. */
+  constructor(modules: Known & Readonly<Record<string, M>>);
   /** Takes modules of one class. */
   constructor(modules?: Named<M>);
   /** Takes modules of several classes, which are then typed as a {@link Layer}. */
@@ -166,6 +186,11 @@ export class ModuleDictImpl<M extends Module = Layer> extends Dictionary<M> {
   constructor(modules: Named<Module> = []) {
     super(new.target === ModuleDictImpl ? 'torch::nn::ModuleDictImpl' : undefined);
     this.update(modules as Named<M>);
+  }
+
+  /** The module called `key`, with the type that the constructor was given there. Throws if there is none. */
+  override get<K extends string>(key: K): K extends keyof Known ? Extract<Known[K], M> : M {
+    return super.get(key) as never;
   }
 
   /** Sets each of the entries. Throws for an object with both integer keys and others, whose order JS changes. */

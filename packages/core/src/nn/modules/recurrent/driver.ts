@@ -20,8 +20,8 @@ import { snakeCase } from '../../options/spelling.js';
 /** The state of an LSTM. */
 export type LSTMState = [h: Tensor, c: Tensor];
 
-/** A state as `forward` takes it. */
-export type Given<State> = (State extends Tensor ? State : Readonly<State>) | null;
+/** A state as `forward` takes it. A pair can be typed as any array, which is what `state.map` gives. */
+export type Given<State> = (State extends Tensor ? State : readonly Tensor[]) | null;
 
 /** The state of an RNN or a GRU, and that of an LSTM, from their tensors. */
 export const asTensor = ([h]: Tensor[]): Tensor => h;

@@ -207,8 +207,10 @@ function recurrentModule<D extends Declaration & Record<Positional[number], unkn
 
     /** Takes and gives states as `[D * numLayers, N, H]`. */
     private runRows(input: Tensor, runs: readonly RnnRun[], states: readonly Tensor[]): Tensor[] {
-      const { sizes, directions, fields } = this.built;
-      const dropout = this.isTraining() ? valuesOf(this).dropout : 0;
+      const { directions, fields } = this.built;
+      const values = valuesOf(this);
+      const sizes = { ...this.built.sizes, mode: modeOf(owner, values.nonlinearity) };
+      const dropout = this.isTraining() ? values.dropout : 0;
       const initial = states.flatMap((state) => state.unbind());
       const weights = fields.map((own) => weightsAt(this, own));
       const [rows, ...last] = runLayers({ caller: owner, sizes, directions, runs, dropout }, input, initial, weights);

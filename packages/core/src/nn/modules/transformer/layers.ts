@@ -2,7 +2,7 @@
 import { checkChoice, checkOptions, describe } from '../../../arguments.js';
 import { ArgumentError } from '../../../errors.js';
 import { temporaries } from '../../../tensor/scope.js';
-import type { Tensor } from '../../../tensor/tensor.js';
+import { checkTensor, type Tensor } from '../../../tensor/tensor.js';
 import { gelu, relu } from '../../functional/activation.js';
 import { builtIn } from '../../module/built-in.js';
 import type { Module } from '../../module/module.js';
@@ -103,10 +103,13 @@ export function resetChildren(children: Iterable<Module | undefined>): void {
   for (const child of children) (child as Partial<LinearImpl> | undefined)?.resetParameters?.();
 }
 
-function feedForward(layer: FeedForward, x: Tensor, { activation }: Values): Tensor {
+/** A module is registered, and either kind can be assigned, as the field `activation`. That comes before the option. */
+const activationOf = (layer: Module, values: Values) =>
+  (layer as { activation?: Activation }).activation ?? values.activation;
+
+function feedForward(layer: FeedForward, x: Tensor, values: Values): Tensor {
   const hidden = layer.linear1.forward(x);
-  // A module is registered, and can be replaced there. A function is only an option.
-  const chosen = (layer as { activation?: Activation }).activation ?? activation;
+  const chosen = activationOf(layer, values);
   const activate = chosen === 'relu' ? relu : chosen === 'gelu' ? gelu : chosen;
   const activated = typeof activate === 'function' ? activate(hidden) : activate.forward(hidden);
   return layer.linear2.forward(layer.dropout.forward(activated));
@@ -119,13 +122,14 @@ function residual(x: Tensor, norm: Layer, dropout: Layer, { normFirst }: Values,
 }
 
 /** Runs `fn` and frees its temporaries, unless a hook or a user's code could be holding on to them. */
-function tidily(layer: Module, { activation }: Values, fn: () => Tensor): Tensor {
+function tidily(layer: Module, values: Values, fn: () => Tensor): Tensor {
   const stock = [MultiheadAttentionImpl, LinearImpl, DropoutImpl, LayerNormImpl];
   const isStock = (child: Module) => {
     const { forward } = child as Layer;
     return stock.some(({ prototype }) => prototype.forward === forward);
   };
-  return typeof activation === 'string' && membersOf(layer).children.every(isStock) ? temporaries(fn) : fn();
+  const isNamed = typeof activationOf(layer, values) === 'string';
+  return isNamed && membersOf(layer).children.every(isStock) ? temporaries(fn) : fn();
 }
 
 function attend(
@@ -171,6 +175,7 @@ export class TransformerEncoderLayerImpl extends /* @__PURE__ */ builtIn(Transfo
   forward(src: Tensor, options?: TransformerEncoderLayerMasks): Tensor {
     const known = ['srcMask', 'srcKeyPaddingMask', 'isCausal'] as const;
     const { srcMask, srcKeyPaddingMask, isCausal } = checkOptions('TransformerEncoderLayer', options, known);
+    checkTensor('TransformerEncoderLayer', 'src', src);
     const values = this.options.toObject();
     return tidily(this, values, () => {
       const attended = residual(src, this.norm1, this.dropout1, values, (x) =>
@@ -225,6 +230,8 @@ export class TransformerDecoderLayerImpl extends /* @__PURE__ */ builtIn(Transfo
   /** Takes a `[T, N, dModel]` target and an `[S, N, dModel]` memory, or both without N. Gives the target's shape. */
   forward(tgt: Tensor, memory: Tensor, options?: TransformerDecoderMasks): Tensor {
     const masks = checkOptions('TransformerDecoderLayer', options, DECODER_MASKS);
+    checkTensor('TransformerDecoderLayer', 'tgt', tgt);
+    checkTensor('TransformerDecoderLayer', 'memory', memory);
     const values = this.options.toObject();
     return tidily(this, values, () => {
       const attended = residual(tgt, this.norm1, this.dropout1, values, (x) =>
