@@ -35,6 +35,11 @@ function editDistance(a: string, b: string): number {
 /** The error for an option that is not among `known`. It suggests the nearest name. */
 export function unknownOption(caller: string, name: string, known: readonly string[]): ArgumentError {
   if (known.length === 0) return new ArgumentError(`${caller}: takes no options, got ${describe(name)}`);
+  if (name === 'dim') {
+    return new ArgumentError(
+      `${caller}: unknown option 'dim'. An op that has a dim takes it by position. The options are ${known.join(', ')}`,
+    );
+  }
   const distances = known.map((candidate) => editDistance(name.slice(0, 60).toLowerCase(), candidate.toLowerCase()));
   const nearest = known[distances.indexOf(Math.min(...distances))];
   return new ArgumentError(
@@ -66,6 +71,17 @@ export function checkNoMore(caller: string, extra: readonly unknown[], advice: s
     throw new ArgumentError(`${caller}: unexpected argument ${describe(extra[0])}. ${advice}`);
 }
 
+/**
+ * Refuses what follows the `count` arguments of a function that has no options. Give it `arguments`, since a rest
+ * parameter would show in the public type. A number passes, because `tensors.map(torch.clone)` puts a position there.
+ */
+export function checkNoOptions(caller: string, args: ArrayLike<unknown>, count: number): void {
+  if (args.length <= count) return;
+  const last = args[args.length - 1];
+  if (isPlainObject(last)) checkOptions(caller, last, []);
+  else if (typeof args[count] !== 'number') checkNoMore(caller, [args[count]], 'It takes no options');
+}
+
 /** Returns `value` if it is a whole number of at least `least`. */
 export function checkInteger(caller: string, name: string, value: unknown, least = -Infinity): number {
   if (Number.isSafeInteger(value) && (value as number) >= least) return value as number;
@@ -93,12 +109,17 @@ export function checkChoice<T extends string>(caller: string, name: string, valu
   );
 }
 
+/** Throws unless `value` is a function. */
+export function checkFunction(caller: string, value: unknown): void {
+  if (typeof value !== 'function') throw new ArgumentError(`${caller}: expected a function, got ${describe(value)}`);
+}
+
 /** The result type of a callback that must not be async. */
 export type Synchronous<T> = T extends PromiseLike<unknown> ? never : T;
 
 /** Calls `fn`. An async one is refused, since what follows its first `await` would run outside the caller's block. */
 export function callSynchronous<T>(caller: string, fn: () => Synchronous<T>): T {
-  if (typeof fn !== 'function') throw new ArgumentError(`${caller}: expected a function, got ${describe(fn)}`);
+  checkFunction(caller, fn);
   if ((fn as { [Symbol.toStringTag]?: string })[Symbol.toStringTag] !== 'AsyncFunction') {
     const result = fn();
     if (typeof (result as Partial<PromiseLike<unknown>> | undefined)?.then !== 'function') return result;

@@ -23,7 +23,7 @@ export * as nn from './nn/index.js';
 export { type AutocastOptions, autocast } from './ops/autocast.js';
 export * from './ops/index.js';
 export * as optim from './optim/index.js';
-export { type DType, promoteTypes, type Scalar } from './tensor/dtype.js';
+export type { DType, Scalar } from './tensor/dtype.js';
 export type { HostTensor, NestedNumbers, TensorData } from './tensor/host.js';
 export type { Shape } from './tensor/layout.js';
 export type { Operand } from './tensor/promotion.js';

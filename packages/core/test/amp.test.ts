@@ -9,6 +9,16 @@ const { GradScaler } = torch.amp;
 describe('autocast', () => {
   const dtypeOfProduct = (options) => torch.ones([2, 2], options).matmul(torch.ones([2, 2], options)).dtype;
 
+  test('leaves a contraction to one element in float32, as PyTorch does', () => {
+    const [vector, matrix] = [torch.ones([2]), torch.ones([2, 2])];
+    const products = autocast('bfloat16', () => [
+      vector.inner(vector),
+      torch.tensordot(matrix, matrix),
+      matrix.inner(vector),
+    ]);
+    expect(products.map(({ dtype }) => dtype)).toEqual(['float32', 'float32', 'bfloat16']);
+  });
+
   test('nests, and ends with its function, also on a throw', () => {
     const inner = () => [
       autocast('float16', dtypeOfProduct),

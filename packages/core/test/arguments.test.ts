@@ -6,6 +6,7 @@ await useWatched();
 const { ArgumentError, DTypeError, IndexError, ShapeError } = torch;
 const x = torch.zeros([2, 3]);
 const bytes = torch.tensor([0, 200], { dtype: 'uint8' });
+const sgd = new torch.optim.SGD([x]);
 
 const mistakes = [
   [
@@ -50,10 +51,64 @@ const mistakes = [
     () => torch.zeros([0]).indexSelect(0, longs([-4])),
   ],
   [IndexError, 'topk: k must be in [0, 3], got 4', () => x.topk(4)],
+  [ArgumentError, "mean: unknown option 'dim'. An op that has a dim takes it by position", () => x.mean({ dim: 0 })],
+  [ArgumentError, "cat: takes no options, got 'out'", () => torch.cat([x], 0, { out: x })],
+  [ArgumentError, 'cummax: unexpected argument true', () => x.cummax(0, true)],
+  [ArgumentError, 'tensorSplit: can make at most 4194304 pieces', () => x.tensorSplit(1e9)],
+  [ArgumentError, 'chunk: can make at most', () => torch.zeros([0]).chunk(1e9)],
+  [ArgumentError, 'unbind: can make at most', () => torch.zeros([]).expand([1e9]).unbind()],
+  [ArgumentError, 'hannWindow: the size must be below 2^31', () => torch.hannWindow(2 ** 40)],
+  [ArgumentError, 'triuIndices: the size must be below 2^31', () => torch.triuIndices(1e9, 1e9)],
+  [ArgumentError, 'gradgradcheck: expected a function', () => torch.autograd.gradgradcheck(x, [x])],
+  [ArgumentError, 'Optimizer: expected an instance of a class', () => new torch.optim.Optimizer([x], { lr: 1 })],
+  [ArgumentError, 'OneCycleLR: maxLr must be', () => new torch.optim.OneCycleLR(sgd, { maxLr: 1, totalSteps: 9 })],
+  [ArgumentError, 'A gradient scaler takes no closure', () => new torch.amp.GradScaler().step(sgd, () => 0)],
   [torch.OutOfMemoryError, 'too many elements', () => torch.zeros([2 ** 40, 2 ** 40])],
 ];
 
 for (const [kind, message, call] of mistakes) test(message, () => expectError(call, kind, message));
+
+test('no op ignores an options object that it does not take', () => {
+  const [square, vector, index] = [torch.ones([2, 2]), torch.ones([2]), longs([0, 1])];
+  const mask = square.gt(0);
+  const forms = [
+    [],
+    [square],
+    [vector],
+    [mask],
+    [0],
+    [[2, 2]],
+    [0, 1],
+    [0, 1, 1],
+    [0, index],
+    [0, index, 1],
+    [0, index, square],
+    [mask, 1],
+    [mask, square],
+    [square, 1],
+  ].flatMap((rest) => [square, vector, index, mask, [square]].map((first) => [first, ...rest]));
+  const notOps = /Async$|^(use|registerBackend|keep|getDefaultDevice|getRngState|(is|get)(Grad|Autocast).*)$/;
+  const accepts = (fn, args) => {
+    try {
+      torch.scope(() => void fn(...args));
+      return true;
+    } catch {
+      return false;
+    }
+  };
+  const lax = Object.entries(torch).filter(
+    ([name, fn]) =>
+      /^[a-z]/.test(name) && !notOps.test(name) && forms.some((args) => accepts(fn, [...args, { stray: true }])),
+  );
+  expect(lax.map(([name]) => name)).toEqual([]);
+  expectError(() => square.pow_(2, { stray: true }), ArgumentError, 'pow: takes no options');
+  expect([square].map(torch.clone).map(torch.square)[0].shape).toEqual([2, 2]);
+});
+
+test('addr promotes its operands', () => {
+  const sum = torch.addr(longs([1]), bytes, torch.tensor([0.5], { dtype: 'float64' }));
+  expect([sum.dtype, sum.tolist()]).toEqual(['float64', [[1], [101]]]);
+});
 
 test('integers compare by their true values, and wrap in arithmetic', () => {
   expect([bytes.gt(-1).tolist(), bytes.eq(256).tolist()]).toEqual([

@@ -16,6 +16,25 @@ describe('index', () => {
     expect(x.tolist()).toEqual([9, 1, 9, 3, 9, 5]);
   });
 
+  test('takes an array as a tensor of positions', () => {
+    const x = torch.arange(6).view([2, 3]);
+    expect(x.index([':', [-1]]).tolist()).toEqual([[2], [5]]);
+    expect(x.index([[]]).shape).toEqual([0, 3]);
+    expect(
+      x
+        .indexPut_(
+          [
+            [0, 1],
+            [2, -3],
+          ],
+          9,
+        )
+        .flatten()
+        .tolist(),
+    ).toEqual([0, 1, 9, 9, 4, 5]);
+    expectError(() => x.index([[0.5]]), torch.ArgumentError, 'entry 0 must be an integer, an array of them');
+  });
+
   test.each([
     ['new dims and an ellipsis', [null, '...', 0, null], [1, 2, 3, 1]],
     ['a slice that runs backwards', [':', slice(2, 1)], [2, 0, 4]],

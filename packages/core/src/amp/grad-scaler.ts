@@ -1,5 +1,5 @@
 /** Loss scaling for float16. The scale, and whether a step is skipped, stay on the device. */
-import { checkBoolean, checkInteger, checkNumber, checkOptions, describe } from '../arguments.js';
+import { checkBoolean, checkInteger, checkNoMore, checkNumber, checkOptions, describe } from '../arguments.js';
 import { withGradMode } from '../autograd/mode.js';
 import { ArgumentError, AutogradError, DTypeError } from '../errors.js';
 import { where } from '../ops/pointwise/where.js';
@@ -128,7 +128,8 @@ export class GradScaler {
   }
 
   /** Unscales the gradients if that was not done, and steps `optimizer` unless one of them is infinite or NaN. */
-  step(optimizer: Stepper): void {
+  step(optimizer: Stepper, ...extra: never[]): void {
+    checkNoMore('step', extra, 'A gradient scaler takes no closure');
     const checked = checkOptimizer('step', optimizer);
     if (!this.enabled) {
       checked.step();

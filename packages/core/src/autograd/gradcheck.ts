@@ -1,5 +1,5 @@
 /** Compares gradients with finite differences. Both Jacobians are built on the device, and read once at the end. */
-import { callSynchronous, checkBoolean, checkNumber, checkOptions, describe } from '../arguments.js';
+import { callSynchronous, checkBoolean, checkFunction, checkNumber, checkOptions, describe } from '../arguments.js';
 import { runCopy } from '../backend/map.js';
 import { ArgumentError, AutogradError, DTypeError } from '../errors.js';
 import { stack } from '../ops/join.js';
@@ -118,7 +118,7 @@ function jacobians(caller: string, fn: Checked, args: unknown[], eps: number): J
 
 /** Computes the Jacobians, and gives them with the function that judges their values. */
 function prepare(caller: string, fn: unknown, inputs: unknown, options: GradcheckOptions) {
-  if (typeof fn !== 'function') throw new ArgumentError(`${caller}: expected a function, got ${describe(fn)}`);
+  checkFunction(caller, fn);
   const args = listOf(inputs);
   for (const [i, arg] of args.entries()) if (arg instanceof Tensor) checkTensor(caller, `input ${i}`, arg);
   const tracked = args.filter(isTracked);
@@ -155,6 +155,7 @@ function prepare(caller: string, fn: unknown, inputs: unknown, options: Gradchec
 
 /** The same for the function that maps inputs and output gradients to input gradients. */
 function prepareSecond(caller: string, fn: Checked, inputs: unknown, options: GradgradcheckOptions | undefined) {
+  checkFunction(caller, fn);
   const given = checkOptions(caller, options, [...KEYS, 'gradOutputs']);
   const args = listOf(inputs);
   const tracked = () => outputsOf(caller, fn, args).filter(isTracked);

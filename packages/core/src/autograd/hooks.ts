@@ -1,6 +1,6 @@
 /** What users can attach to a tensor's gradient: hooks, and `retainGrad`. */
-import { describe } from '../arguments.js';
-import { ArgumentError, AutogradError } from '../errors.js';
+import { checkFunction } from '../arguments.js';
+import { AutogradError } from '../errors.js';
 import { formatShape } from '../tensor/layout.js';
 import { asUser, track } from '../tensor/scope.js';
 import { checkTensor, isLike, Tensor } from '../tensor/tensor.js';
@@ -44,7 +44,7 @@ export function addHook(
   run: GradientHook,
 ): HookHandle {
   const { node, slot } = edgeToObserve(caller, tensor);
-  if (typeof run !== 'function') throw new ArgumentError(`${caller}: expected a function, got ${describe(run)}`);
+  checkFunction(caller, run);
   if (when === 'onAccumulated' && !node.leaf) throw new AutogradError(`${caller}: the tensor must be a leaf`);
   const observers = observersOf(node.leaf ?? node);
   const hook = { run, slot };

@@ -26,6 +26,9 @@ export interface DataLoaderOptions<T, B> extends RandomOptions {
   prefetchFactor?: number;
 }
 
+/** What a loader can take samples from. */
+type Source<T> = Indexed<T> | Iterable<T> | AsyncIterable<T>;
+
 const CALLER = 'DataLoader';
 const KNOWN = [
   'batchSize',
@@ -52,9 +55,9 @@ function refuse(reason: string, others: Record<string, unknown>): void {
  * An error from the dataset or from `collateFn` is thrown in its batch's turn. Leaving the loop stops the fetching and
  * closes the dataset's or sampler's iterator. A batch belongs to the loop's body, which may dispose of it.
  */
-export class DataLoader<T, B = Collated<T>> implements AsyncIterable<B> {
+export class DataLoader<T, B = Collated<T>, D = Source<T>> implements AsyncIterable<B> {
   /** Where the samples come from. */
-  readonly dataset: Indexed<T> | Iterable<T> | AsyncIterable<T>;
+  readonly dataset: D;
   /** The order of the samples. It is undefined with a `batchSampler` option or an iterable dataset. */
   readonly sampler: Iterable<number> | undefined;
   /** The positions of each batch. It is undefined for an iterable dataset. */
@@ -66,7 +69,7 @@ export class DataLoader<T, B = Collated<T>> implements AsyncIterable<B> {
   private readonly collate: (samples: T[]) => unknown;
 
   /** Takes a `Dataset`, an array, or an iterable that may be async. Options that contradict each other throw. */
-  constructor(dataset: Indexed<T> | Iterable<T> | AsyncIterable<T>, options?: DataLoaderOptions<T, B>) {
+  constructor(dataset: D & Source<T>, options?: DataLoaderOptions<T, B>) {
     const given = checkOptions(CALLER, options, KNOWN);
     const {
       batchSize = 1,

@@ -1,5 +1,5 @@
 /** Copies, casts, fills and moves between devices. */
-import { checkNoMore } from '../arguments.js';
+import { checkNoMore, checkNoOptions } from '../arguments.js';
 import { hold, Node } from '../autograd/graph.js';
 import { isGradEnabled } from '../autograd/mode.js';
 import { needsRecording } from '../backend/dispatch.js';
@@ -19,16 +19,19 @@ const FILL = new PointwiseOp({ name: 'fill', takes: 'any', expression: (value) =
 
 /** A contiguous copy. Gradients flow back through it. */
 export function clone(input: Tensor): Tensor {
+  checkNoOptions('clone', arguments, 1);
   return identity.apply([checkTensor('clone', 'the input', input)]);
 }
 
 /** The tensor itself if it is contiguous, and otherwise a contiguous copy. */
 export function contiguous(input: Tensor): Tensor {
+  checkNoOptions('contiguous', arguments, 1);
   return isContiguous(checkTensor('contiguous', 'the input', input)) ? input : clone(input);
 }
 
 /** Overwrites the elements with those of `source`, which broadcasts and may have another dtype or device. */
 export function copy_(target: Tensor, source: Tensor): Tensor {
+  checkNoOptions('copy_', arguments, 2);
   const { storage, dtype } = checkTensor('copy_', 'the target', target);
   if (checkTensor('copy_', 'the source', source).storage.device === storage.device)
     return identity.applyTo(target, [source], dtype);
@@ -37,6 +40,7 @@ export function copy_(target: Tensor, source: Tensor): Tensor {
 
 /** Sets every element to `value`, a number or a 0-d tensor. */
 export function fill_(target: Tensor, value: Scalar | Tensor): Tensor {
+  checkNoOptions('fill_', arguments, 2);
   const { dtype } = checkTensor('fill_', 'the target', target);
   if (!(value instanceof Tensor)) checkFits('fill_', value, dtype);
   else if (value.ndim > 0) throw new ShapeError(`fill_: the value must be 0-d, got shape ${formatShape(value.shape)}`);
@@ -45,6 +49,7 @@ export function fill_(target: Tensor, value: Scalar | Tensor): Tensor {
 
 /** Sets every element to 0. */
 export function zero_(target: Tensor): Tensor {
+  checkNoOptions('zero_', arguments, 1);
   return fill_(target, 0);
 }
 
@@ -87,6 +92,7 @@ export function to(input: Tensor, destination: Destination, ...extra: never[]): 
 
 /** Like `to`, from any device. It moves the elements as they are at the call. */
 export async function toAsync(input: Tensor, destination: Destination): Promise<Tensor> {
+  checkNoOptions('toAsync', arguments, 2);
   const { storage } = checkTensor('toAsync', 'the input', input);
   const { dtype = input.dtype, device = storage.device } = resolveDestination('toAsync', destination);
   if (device === storage.device) return to(input, destination);
@@ -103,55 +109,66 @@ export async function toAsync(input: Tensor, destination: Destination): Promise<
 
 /** Short for `to('float32')`. */
 export function float(input: Tensor): Tensor {
+  checkNoOptions('float', arguments, 1);
   return to(input, 'float32');
 }
 
 /** Short for `to('float64')`. */
 export function double(input: Tensor): Tensor {
+  checkNoOptions('double', arguments, 1);
   return to(input, 'float64');
 }
 
 /** Short for `to('int64')`. */
 export function long(input: Tensor): Tensor {
+  checkNoOptions('long', arguments, 1);
   return to(input, 'int64');
 }
 
 /** Short for `to('float16')`. */
 export function half(input: Tensor): Tensor {
+  checkNoOptions('half', arguments, 1);
   return to(input, 'float16');
 }
 
 /** Short for `to('bfloat16')`. */
 export function bfloat16(input: Tensor): Tensor {
+  checkNoOptions('bfloat16', arguments, 1);
   return to(input, 'bfloat16');
 }
 
 /** Short for `to('int32')`. */
 export function int(input: Tensor): Tensor {
+  checkNoOptions('int', arguments, 1);
   return to(input, 'int32');
 }
 
 /** Short for `to('int16')`. */
 export function short(input: Tensor): Tensor {
+  checkNoOptions('short', arguments, 1);
   return to(input, 'int16');
 }
 
 /** Short for `to('int8')`. */
 export function char(input: Tensor): Tensor {
+  checkNoOptions('char', arguments, 1);
   return to(input, 'int8');
 }
 
 /** Short for `to('uint8')`. */
 export function byte(input: Tensor): Tensor {
+  checkNoOptions('byte', arguments, 1);
   return to(input, 'uint8');
 }
 
 /** Short for `to('bool')`. */
 export function bool(input: Tensor): Tensor {
+  checkNoOptions('bool', arguments, 1);
   return to(input, 'bool');
 }
 
 /** The tensor in the dtype of `other`, and on its device. */
 export function typeAs(input: Tensor, other: Tensor): Tensor {
+  checkNoOptions('typeAs', arguments, 2);
   return to(input, checkTensor('typeAs', 'other', other));
 }

@@ -94,6 +94,12 @@ export function fullLike(input: Tensor, value: Scalar, options?: TensorOptions):
   return filled('fullLike', input?.shape, value, options, input);
 }
 
+/** Returns `count` if that many values can be worked out on the host. */
+function checkCount(caller: string, count: number): number {
+  if (count < 2 ** 31) return count;
+  throw new ArgumentError(`${caller}: the size must be below 2^31, got ${count}`);
+}
+
 /** Floats are rounded once from double precision, as in PyTorch, so that a ramp through 0 hits it. */
 function ramp(
   caller: string,
@@ -102,7 +108,7 @@ function ramp(
   dtype: DType,
   at: (i: number) => number,
 ): Tensor {
-  return make(caller, [count], place(caller, options, dtype), (blank) => {
+  return make(caller, [checkCount(caller, count)], place(caller, options, dtype), (blank) => {
     const value = isFloating(blank.dtype) ? at : (i: number) => Math.trunc(at(i));
     const values = new Float64Array(count).map((_, i) => value(i));
     if (count > 0) blank.storage.device.backend.write(blank.buffer, encodeValues(caller, values, blank.dtype));
@@ -227,12 +233,18 @@ function triangleIndices(caller: string, span: (edge: number, columns: number) =
     const placement = place(caller, options, 'int64', [...TENSOR_OPTIONS, 'offset']);
     const offset = checkInteger(caller, 'offset', options?.offset ?? 0);
     checkInteger(caller, 'col', col, 0);
-    const spans = Array.from({ length: checkInteger(caller, 'row', row, 0) }, (_, i) => span(i + offset, col));
-    const count = spans.reduce((sum, [start, end]) => sum + Math.max(end - start, 0), 0);
+    checkCount(caller, checkInteger(caller, 'row', row, 0));
+    let count = 0;
+    for (let i = 0; i < row && col > 0; i++) {
+      const [start, end] = span(i + offset, col);
+      count += Math.max(end - start, 0);
+      checkCount(caller, 2 * count);
+    }
     return make(caller, [2, count], placement, ({ buffer, dtype }) => {
       const values = new Float64Array(2 * count);
       let at = 0;
-      for (const [i, [start, end]] of spans.entries()) {
+      for (let i = 0; at < count; i++) {
+        const [start, end] = span(i + offset, col);
         for (let j = start; j < end; j++, at++) [values[at], values[count + at]] = [i, j];
       }
       if (count > 0) placement.device.backend.write(buffer, encodeValues(caller, values, dtype));

@@ -1,6 +1,13 @@
 /** The diagonals and triangles of matrices. Diagonal 0 is the main one, and positive ones lie above it. */
 
-import { checkBoolean, checkInteger, checkOptions, gatherArguments, type InOrder } from '../arguments.js';
+import {
+  checkBoolean,
+  checkInteger,
+  checkNoOptions,
+  checkOptions,
+  gatherArguments,
+  type InOrder,
+} from '../arguments.js';
 import { assign } from '../autograd/writes.js';
 import { ShapeError } from '../errors.js';
 import type { Scalar } from '../tensor/dtype.js';
@@ -76,6 +83,7 @@ export function diag(input: Tensor, ...args: WhichDiagonal): Tensor {
 
 /** The sum of the main diagonal of a matrix. */
 export function trace(input: Tensor): Tensor {
+  checkNoOptions('trace', arguments, 1);
   if (isAutocastEnabled()) return inFloat32('trace', trace, input);
   checkRank('trace', input, 2, 2);
   return temporaries(() => diagonal(input).sum());

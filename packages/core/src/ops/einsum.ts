@@ -5,6 +5,7 @@ import type { DType } from '../tensor/dtype.js';
 import { checkDims, formatShape, numel } from '../tensor/layout.js';
 import { temporaries } from '../tensor/scope.js';
 import { checkSameDevice, checkTensor, type Tensor } from '../tensor/tensor.js';
+import { withoutAutocast } from './autocast.js';
 
 /** A letter, or for a dim under the ellipsis its place from the right, as a negative number. */
 type Label = string | number;
@@ -149,5 +150,8 @@ export function tensordot(a: Tensor, b: Tensor, ...args: InOrder<[dims: Paired],
   }
   const labels = [[...a.shape.keys()], b.shape.map((_, d) => ofA[ofB.indexOf(d)] ?? a.ndim + d)];
   const output = labels.flat().filter((label) => !ofA.includes(label));
-  return contract(caller, [a, b], labels, output);
+  const run = () => contract(caller, [a, b], labels, output);
+  // PyTorch computes a lone element as a dot product, which autocast does not list.
+  const isLone = [ofA, ofB].every((paired, i) => [a, b][i].shape.every((size, d) => size === 1 || paired.includes(d)));
+  return isLone ? withoutAutocast(run) : run();
 }

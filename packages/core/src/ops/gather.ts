@@ -1,6 +1,6 @@
 /** Reading and writing along one dim, at the positions that an index tensor gives. */
 
-import { checkChoice, checkNumber, checkOptions } from '../arguments.js';
+import { checkChoice, checkNoOptions, checkNumber, checkOptions } from '../arguments.js';
 import { DTypeError, ShapeError } from '../errors.js';
 import type { Scalar } from '../tensor/dtype.js';
 import { formatShape, sameShape } from '../tensor/layout.js';
@@ -16,6 +16,7 @@ import { checkFits } from './scalars.js';
  * which is no larger than the input in the other dims. An index outside `[0, size)` throws.
  */
 export function gather(input: Tensor, dim: number, index: Tensor): Tensor {
+  checkNoOptions('gather', arguments, 3);
   const d = checkOperands('gather', input, dim, index);
   return temporaries(() => {
     const positions = liftIndex(index, input);
@@ -92,11 +93,13 @@ export function scatter_(
 
 /** Like `scatter`, but it adds the elements of `source`, and all that collide count. */
 export function scatterAdd(input: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+  checkNoOptions('scatterAdd', arguments, 4);
   return scattered('scatterAdd', 'add', input, dim, index, source);
 }
 
 /** `scatterAdd` in place. */
 export function scatterAdd_(input: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+  checkNoOptions('scatterAdd_', arguments, 4);
   return scattered('scatterAdd_', 'add', input, dim, index, source);
 }
 
@@ -112,6 +115,7 @@ function slicesAt(caller: string, input: Tensor, dim: number, index: Tensor) {
 
 /** The slices along `dim` that the vector `index` names, in its order. An index outside `[0, size)` throws. */
 export function indexSelect(input: Tensor, dim: number, index: Tensor): Tensor {
+  checkNoOptions('indexSelect', arguments, 3);
   return temporaries(() => {
     const { whole, positions, attrs } = slicesAt('indexSelect', input, dim, index);
     if (input.ndim === 0 && index.numel() !== 1) {
@@ -176,6 +180,7 @@ export function indexAdd_(
 
 /** A copy where slice `i` of `source` along `dim` replaces slice `index[i]`. Where indices collide, any one of them wins. */
 export function indexCopy(input: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+  checkNoOptions('indexCopy', arguments, 4);
   if (isAutocastEnabled() && input?.dtype !== source?.dtype)
     return inFloat32('indexCopy', indexCopy, input, dim, index, source);
   return writeSlices('indexCopy', 'set', input, dim, index, source);
@@ -183,5 +188,6 @@ export function indexCopy(input: Tensor, dim: number, index: Tensor, source: Ten
 
 /** `indexCopy` in place. */
 export function indexCopy_(input: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+  checkNoOptions('indexCopy_', arguments, 4);
   return writeSlices('indexCopy_', 'set', input, dim, index, source);
 }

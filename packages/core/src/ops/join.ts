@@ -1,5 +1,5 @@
 /** Joining tensors. */
-import { checkChoice, checkOptions, describe, isPlainObject } from '../arguments.js';
+import { checkChoice, checkNoOptions, checkOptions, describe, isPlainObject } from '../arguments.js';
 import { defineOp } from '../backend/dispatch.js';
 import { runCopy } from '../backend/map.js';
 import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
@@ -59,6 +59,7 @@ function checkList(caller: string, tensors: readonly Tensor[]): void {
 
 /** Joins tensors along an existing `dim`, by default 0. Their other sizes must be equal, and their dtypes promote. */
 export function cat(tensors: readonly Tensor[], dim = 0): Tensor {
+  checkNoOptions('cat', arguments, 2);
   checkList('cat', tensors);
   const flat = tensors.findIndex((tensor) => tensor.ndim === 0);
   if (flat >= 0) throw new ShapeError(`cat: item ${flat} is 0-d, so it has no dim to join along. Use stack()`);
@@ -68,6 +69,7 @@ export function cat(tensors: readonly Tensor[], dim = 0): Tensor {
 
 /** Joins tensors of one shape along a new `dim`, by default 0. Their dtypes promote. */
 export function stack(tensors: readonly Tensor[], dim = 0): Tensor {
+  checkNoOptions('stack', arguments, 2);
   checkList('stack', tensors);
   const { shape } = tensors[0];
   const odd = tensors.findIndex((tensor) => !sameShape(tensor.shape, shape));
@@ -103,6 +105,7 @@ const asRows = (shape: Shape) => (shape.length < 2 ? [1, shape[0] ?? 1] : shape)
 
 /** Joins tensors along dim 1, or vectors and 0-d tensors end to end. */
 export function hstack(tensors: readonly Tensor[]): Tensor {
+  checkNoOptions('hstack', arguments, 1);
   return joinAs(
     'hstack',
     tensors,
@@ -113,11 +116,13 @@ export function hstack(tensors: readonly Tensor[]): Tensor {
 
 /** Joins tensors along dim 0. A vector counts as one row. */
 export function vstack(tensors: readonly Tensor[]): Tensor {
+  checkNoOptions('vstack', arguments, 1);
   return joinAs('vstack', tensors, asRows, () => 0);
 }
 
 /** Joins tensors along dim 2. A matrix counts as one layer, and a vector as one row of it. */
 export function dstack(tensors: readonly Tensor[]): Tensor {
+  checkNoOptions('dstack', arguments, 1);
   return joinAs(
     'dstack',
     tensors,
@@ -128,6 +133,7 @@ export function dstack(tensors: readonly Tensor[]): Tensor {
 
 /** Joins tensors along dim 1. A vector counts as one column. */
 export function columnStack(tensors: readonly Tensor[]): Tensor {
+  checkNoOptions('columnStack', arguments, 1);
   return joinAs(
     'columnStack',
     tensors,

@@ -1,7 +1,12 @@
-/** The ranges of the numeric dtypes. */
+/** The ranges of the numeric dtypes, and how they promote. */
 import { DTypeError } from '../errors.js';
-import { category, checkDType, type DType, elementSize } from '../tensor/dtype.js';
+import { category, checkDType, type DType, elementSize, promoteTypes as promote } from '../tensor/dtype.js';
 import { SIGNIFICAND_BITS } from '../tensor/precision.js';
+
+/** The smallest dtype that holds both, by PyTorch's table. Anything but a dtype throws. */
+export function promoteTypes(a: DType, b: DType): DType {
+  return promote(checkDType('promoteTypes', a), checkDType('promoteTypes', b));
+}
 
 /** The limits of a floating-point dtype. */
 export interface FloatInfo {

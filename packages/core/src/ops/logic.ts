@@ -1,5 +1,5 @@
 /** Questions about whole tensors. */
-import { checkBoolean, checkNumber, checkOptions } from '../arguments.js';
+import { checkBoolean, checkNoOptions, checkNumber, checkOptions } from '../arguments.js';
 import { ArgumentError, DTypeError } from '../errors.js';
 import { sameShape } from '../tensor/layout.js';
 import { temporaries } from '../tensor/scope.js';
@@ -47,11 +47,13 @@ function sameElements(caller: string, input: Tensor, other: Tensor): Tensor {
 
 /** Whether both have the same shape and values. NaN equals nothing. It needs a device that can read synchronously. */
 export function equal(input: Tensor, other: Tensor): boolean {
+  checkNoOptions('equal', arguments, 2);
   return answer('equal', () => sameElements('equal', input, other));
 }
 
 /** Like `equal`, on any device. */
 export function equalAsync(input: Tensor, other: Tensor): Promise<boolean> {
+  checkNoOptions('equalAsync', arguments, 2);
   return answerAsync(() => sameElements('equalAsync', input, other));
 }
 

@@ -1,4 +1,5 @@
 /** Matrix products. */
+import { checkNoOptions } from '../arguments.js';
 import { defineFused, defineOp, type Op } from '../backend/dispatch.js';
 import { DTypeError, ShapeError } from '../errors.js';
 import { allocate } from '../tensor/allocate.js';
@@ -89,6 +90,7 @@ export function addmm(input: Tensor, a: Tensor, b: Tensor, options?: Factors): T
 
 /** The product of two matrices. */
 export function mm(input: Tensor, other: Tensor): Tensor {
+  checkNoOptions('mm', arguments, 2);
   if (isAutocastEnabled()) return inLowPrecision('mm', mm, input, other);
   checkFactors('mm', input, other, 2);
   return times(input, other);
@@ -96,6 +98,7 @@ export function mm(input: Tensor, other: Tensor): Tensor {
 
 /** The products of two equally long batches of matrices. */
 export function bmm(input: Tensor, other: Tensor): Tensor {
+  checkNoOptions('bmm', arguments, 2);
   if (isAutocastEnabled()) return inLowPrecision('bmm', bmm, input, other);
   checkFactors('bmm', input, other, 3);
   if (input.shape[0] === other.shape[0]) return times(input, other);
@@ -104,12 +107,14 @@ export function bmm(input: Tensor, other: Tensor): Tensor {
 
 /** The inner product of two vectors. */
 export function dot(input: Tensor, other: Tensor): Tensor {
+  checkNoOptions('dot', arguments, 2);
   checkFactors('dot', input, other, 1);
   return withoutAutocast(() => matmul(input, other));
 }
 
 /** The matrix product. A vector counts as one row on the left and one column on the right, and batch dims broadcast. */
 export function matmul(input: Tensor, other: Tensor): Tensor {
+  checkNoOptions('matmul', arguments, 2);
   if (isAutocastEnabled()) return inLowPrecision('matmul', matmul, input, other);
   checkFactors('matmul', input, other);
   if (input.ndim === 2 && other.ndim === 2) return times(input, other);

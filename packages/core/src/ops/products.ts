@@ -1,7 +1,8 @@
 /** Products of vectors and matrices that are written with `matmul` and `mul`. */
 
-import { gatherArguments, type InOrder } from '../arguments.js';
+import { checkNoOptions, gatherArguments, type InOrder } from '../arguments.js';
 import { ShapeError } from '../errors.js';
+import { promoteTypes } from '../tensor/dtype.js';
 import { checkDim, formatShape } from '../tensor/layout.js';
 import { temporaries } from '../tensor/scope.js';
 import { checkSameDevice, checkTensor, type Tensor } from '../tensor/tensor.js';
@@ -20,18 +21,21 @@ function checkRanks(caller: string, a: Tensor, b: Tensor, rankA?: number, rankB?
 
 /** The matrix of all products of an element of one vector with an element of the other. */
 export function outer(input: Tensor, vec2: Tensor): Tensor {
+  checkNoOptions('outer', arguments, 2);
   checkRanks('outer', input, vec2, 1, 1);
   return temporaries(() => input.unsqueeze(1).mul(vec2));
 }
 
 /** The product of a matrix and a vector. */
 export function mv(input: Tensor, vec: Tensor): Tensor {
+  checkNoOptions('mv', arguments, 2);
   checkRanks('mv', input, vec, 2, 1);
   return withoutAutocast(() => input.matmul(vec));
 }
 
 /** Sums the products over the last dim of both, and keeps the other dims of each. With a 0-d operand it multiplies. */
 export function inner(input: Tensor, other: Tensor): Tensor {
+  checkNoOptions('inner', arguments, 2);
   checkRanks('inner', input, other);
   if (input.ndim === 0 || other.ndim === 0) return input.mul(other);
   if (input.size(-1) === other.size(-1)) return tensordot(input, other, [[-1], [-1]]);
@@ -40,6 +44,7 @@ export function inner(input: Tensor, other: Tensor): Tensor {
 
 /** The Kronecker product: each element of the input becomes a block, which is `other` times that element. */
 export function kron(input: Tensor, other: Tensor): Tensor {
+  checkNoOptions('kron', arguments, 2);
   checkRanks('kron', input, other);
   const rank = Math.max(input.ndim, other.ndim);
   const [a, b] = [input, other].map(({ shape }) => [...Array<number>(rank - shape.length).fill(1), ...shape]);
@@ -90,7 +95,9 @@ export function addmv(input: Tensor, mat: Tensor, vec: Tensor, options?: Factors
   return addProduct('addmv', input, options, () => mv(mat, vec));
 }
 
-/** `beta * input + alpha * outer(vec1, vec2)`. `input` broadcasts. */
+/** `beta * input + alpha * outer(vec1, vec2)`. `input` broadcasts, and the dtypes promote. */
 export function addr(input: Tensor, vec1: Tensor, vec2: Tensor, options?: Factors): Tensor {
-  return addProduct('addr', input, options, () => outer(vec1, vec2));
+  checkRanks('addr', vec1, vec2, 1, 1);
+  const dtype = [vec1.dtype, vec2.dtype].reduce(promoteTypes, checkTensor('addr', 'the input', input).dtype);
+  return temporaries(() => addProduct('addr', input.to(dtype), options, () => outer(vec1.to(dtype), vec2)));
 }

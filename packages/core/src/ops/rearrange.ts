@@ -1,5 +1,5 @@
 /** Cutting a tensor into views, and copying its elements in another arrangement. */
-import { checkInteger, checkNoMore, describe, gatherArguments, type InOrder } from '../arguments.js';
+import { checkInteger, checkNoMore, checkNoOptions, describe, gatherArguments, type InOrder } from '../arguments.js';
 import { makeViews } from '../autograd/views.js';
 import { ArgumentError, ShapeError } from '../errors.js';
 import { checkDims, checkShape, formatShape, type Shape } from '../tensor/layout.js';
@@ -9,6 +9,14 @@ import { existingDim } from './dims.js';
 import { cat, stack } from './join.js';
 import { positionsLike } from './positions.js';
 import type { Dims } from './reduce-op.js';
+
+/** Each piece is an object on the JS heap, and running out of that ends the process. */
+const MOST_PIECES = 2 ** 22;
+
+function pieces<T>(caller: string, count: number, make: (i: number) => T): T[] {
+  if (count <= MOST_PIECES) return Array.from({ length: count }, (_, i) => make(i));
+  throw new ArgumentError(`${caller}: can make at most ${MOST_PIECES} pieces, got ${count}`);
+}
 
 function cut(caller: string, input: Tensor, dim: number, sizes: readonly number[]): Tensor[] {
   const { shape, strides } = input;
@@ -23,28 +31,30 @@ function cut(caller: string, input: Tensor, dim: number, sizes: readonly number[
 
 const joiner = (join: typeof cat, dim: number) => (grads: Tensor[]) => join(grads, dim);
 
-const evenSizes = (length: number, size: number, count = Math.ceil(length / size) || 1) =>
-  Array.from({ length: count }, (_, i) => Math.min(size, length - i * size));
+const evenSizes = (caller: string, length: number, size: number, count = Math.ceil(length / size) || 1) =>
+  pieces(caller, count, (i) => Math.min(size, length - i * size));
 
 /**
  * Cuts `dim`, by default 0, into views. A number gives pieces of that size, of which the last may be smaller. An array
  * gives the size of each piece, and must add up to the dim's.
  */
 export function split(input: Tensor, sizes: number | readonly number[], dim = 0): Tensor[] {
+  checkNoOptions('split', arguments, 3);
   const d = existingDim('split', input, dim);
   const length = input.shape[d];
-  const pieces = Array.isArray(sizes)
+  const lengths = Array.isArray(sizes)
     ? Array.from(sizes, (size) => checkInteger('split', 'each size', size, 0))
-    : evenSizes(length, checkInteger('split', 'the size', sizes, Math.min(length, 1)));
-  return cut('split', input, d, pieces);
+    : evenSizes('split', length, checkInteger('split', 'the size', sizes, Math.min(length, 1)));
+  return cut('split', input, d, lengths);
 }
 
 /** Cuts `dim`, by default 0, into at most `chunks` views of equal size. The last may be smaller. */
 export function chunk(input: Tensor, chunks: number, dim = 0): Tensor[] {
+  checkNoOptions('chunk', arguments, 3);
   const d = existingDim('chunk', input, dim);
   const length = input.shape[d];
   const size = Math.ceil(length / checkInteger('chunk', 'chunks', chunks, 1));
-  return cut('split', input, d, evenSizes(length, size, length === 0 ? chunks : undefined));
+  return cut('split', input, d, evenSizes('chunk', length, size, length === 0 ? chunks : undefined));
 }
 
 /**
@@ -52,6 +62,7 @@ export function chunk(input: Tensor, chunks: number, dim = 0): Tensor[] {
  * positions to cut at, which count as the bounds of Python's slices do.
  */
 export function tensorSplit(input: Tensor, sections: number | readonly number[], dim = 0): Tensor[] {
+  checkNoOptions('tensorSplit', arguments, 3);
   const caller = 'tensorSplit';
   const d = existingDim(caller, input, dim);
   const length = input.shape[d];
@@ -61,7 +72,7 @@ export function tensorSplit(input: Tensor, sections: number | readonly number[],
       caller,
       input,
       d,
-      Array.from({ length: count }, (_, i) => Math.ceil((length - i) / count) || 0),
+      pieces(caller, count, (i) => Math.ceil((length - i) / count) || 0),
     );
   }
   const bounds = [0, ...sections, length].map((at) =>
@@ -72,9 +83,10 @@ export function tensorSplit(input: Tensor, sections: number | readonly number[],
 
 /** A view of each slice along `dim`, by default 0, without that dim. */
 export function unbind(input: Tensor, dim = 0): Tensor[] {
+  checkNoOptions('unbind', arguments, 2);
   const d = existingDim('unbind', input, dim);
   const [shape, strides] = [input.shape.toSpliced(d, 1), input.strides.toSpliced(d, 1)];
-  const layouts = Array.from({ length: input.shape[d] }, (_, i) => ({
+  const layouts = pieces('unbind', input.shape[d], (i) => ({
     shape,
     strides,
     offset: input.offset + i * input.strides[d],
@@ -84,6 +96,7 @@ export function unbind(input: Tensor, dim = 0): Tensor[] {
 
 /** A copy that is tiled `repeats[d]` times along each dim `d`. Extra leading counts add dims. */
 export function repeat(input: Tensor, repeats: Shape): Tensor {
+  checkNoOptions('repeat', arguments, 2);
   const counts = checkShape('repeat', repeats);
   const lead = counts.length - checkTensor('repeat', 'the input', input).ndim;
   if (lead < 0) {
@@ -105,6 +118,7 @@ export function repeat(input: Tensor, repeats: Shape): Tensor {
 
 /** Like `repeat`, but leading dims that have no count stay as they are. */
 export function tile(input: Tensor, dims: Shape): Tensor {
+  checkNoOptions('tile', arguments, 2);
   const counts = checkShape('tile', dims);
   const missing = Math.max(0, checkTensor('tile', 'the input', input).ndim - counts.length);
   return repeat(input, [...Array(missing).fill(1), ...counts]);

@@ -1,6 +1,6 @@
 /** Reductions that are written with the others. */
 
-import { checkChoice, checkInteger, checkNumber, gatherArguments, type InOrder } from '../arguments.js';
+import { checkChoice, checkInteger, checkNoOptions, checkNumber, gatherArguments, type InOrder } from '../arguments.js';
 import { ArgumentError, DTypeError, ShapeError } from '../errors.js';
 import type { DType } from '../tensor/dtype.js';
 import { broadcastShapes, formatShape, numel } from '../tensor/layout.js';
@@ -32,6 +32,7 @@ export function nanmean(input: Tensor, dim?: Dims | SumOptions, options?: SumOpt
 
 /** How many elements are not zero, over `dim` or over everything, as int64. */
 export function countNonzero(input: Tensor, dim?: Dims): Tensor {
+  checkNoOptions('countNonzero', arguments, 2);
   const { dims } = resolveReduction('countNonzero', input, dim, undefined, []);
   return temporaries(() => input.bool().sum(dims));
 }

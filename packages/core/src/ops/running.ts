@@ -1,5 +1,5 @@
 /** Running products and extremes along a dim, and differences. `cumsum` is in `sum.ts`. */
-import { checkInteger, checkOptions, gatherArguments, type InOrder } from '../arguments.js';
+import { checkInteger, checkNoOptions, checkOptions, gatherArguments, type InOrder } from '../arguments.js';
 import { defineFused, defineOp } from '../backend/dispatch.js';
 import type { DType } from '../tensor/dtype.js';
 import { checkDim } from '../tensor/layout.js';
@@ -61,7 +61,8 @@ function runningExtreme(name: 'cummax' | 'cummin') {
     },
     derivative: 'none',
   });
-  return (input: Tensor, dim: number): ValuesAndIndices => {
+  return function running(input: Tensor, dim: number): ValuesAndIndices {
+    checkNoOptions(name, arguments, 2);
     const d = resolveDim(name, input, dim);
     const indices = input.ndim === 0 ? input.newZeros([], { dtype: 'int64' }) : locate([input], { dim: d })[0];
     return { values: input.numel() === 0 ? input.clone() : input.gather(d, indices), indices };
@@ -76,6 +77,7 @@ export const cummin = runningExtreme('cummin');
 
 /** `log(cumsum(exp(input)))` along `dim` of a floating-point input, without overflow. */
 export function logcumsumexp(input: Tensor, dim: number): Tensor {
+  checkNoOptions('logcumsumexp', arguments, 2);
   const d = resolveDim('logcumsumexp', input, dim);
   return widened('logcumsumexp', input, (wide) => foldByDoubling(wide, d, (a, b) => a.logaddexp(b)));
 }

@@ -1,5 +1,5 @@
 /** Sums and means. */
-import { checkOptions } from '../arguments.js';
+import { checkNoOptions, checkOptions } from '../arguments.js';
 import { defineOp } from '../backend/dispatch.js';
 import { DTypeError, ShapeError } from '../errors.js';
 import { checkDType, type DType, isFloating, isHalf } from '../tensor/dtype.js';
@@ -73,6 +73,7 @@ export function mean(
 
 /** Sums away the dims that broadcasting `shape` to the input's would add or stretch. */
 export function sumToSize(input: Tensor, shape: Shape): Tensor {
+  checkNoOptions('sumToSize', arguments, 2);
   const sizes = checkShape('sumToSize', shape);
   if (!broadcastsTo(sizes, checkTensor('sumToSize', 'the input', input).shape)) {
     throw new ShapeError(`sumToSize: shape ${formatShape(sizes)} does not broadcast to ${formatShape(input.shape)}`);

@@ -1,5 +1,5 @@
 /** Reading and writing by flat positions, broadcast indices and masks. None of it reads values on the host. */
-import { gatherArguments, type InOrder } from '../arguments.js';
+import { checkNoOptions, gatherArguments, type InOrder } from '../arguments.js';
 import { assign } from '../autograd/writes.js';
 import { DTypeError, IndexError, ShapeError } from '../errors.js';
 import { indexDType, type Scalar } from '../tensor/dtype.js';
@@ -19,6 +19,7 @@ function wrapped(caller: string, index: Tensor, size: number) {
 
 /** The elements at `index` in the flattened input, in the shape of `index`. Negative positions count from the end. */
 export function take(input: Tensor, index: Tensor): Tensor {
+  checkNoOptions('take', arguments, 2);
   checkOperands('take', input, 0, index);
   return temporaries(() => {
     const { positions, fault } = wrapped('take', index.flatten(), input.numel());
@@ -50,7 +51,8 @@ export function takeAlongDim(
 }
 
 function sliceFiller(caller: string, fill: 'maskedFill' | 'maskedFill_') {
-  return (input: Tensor, dim: number, index: Tensor, value: Scalar | Tensor): Tensor => {
+  return function indexFill(input: Tensor, dim: number, index: Tensor, value: Scalar | Tensor): Tensor {
+    checkNoOptions(caller, arguments, 4);
     const d = checkOperands(caller, input, dim, index);
     if (index.ndim > 1)
       throw new ShapeError(`${caller}: index must be a vector, got shape ${formatShape(index.shape)}`);
@@ -88,11 +90,13 @@ function fillFrom(caller: string, input: Tensor, mask: Tensor, source: Tensor): 
 
 /** A copy where the places that the bool `mask` marks take the elements of `source`, in row-major order. The mask broadcasts. */
 export function maskedScatter(input: Tensor, mask: Tensor, source: Tensor): Tensor {
+  checkNoOptions('maskedScatter', arguments, 3);
   return temporaries(() => fillFrom('maskedScatter', input, mask, source));
 }
 
 /** `maskedScatter` in place. */
 export function maskedScatter_(input: Tensor, mask: Tensor, source: Tensor): Tensor {
+  checkNoOptions('maskedScatter_', arguments, 3);
   const caller = 'maskedScatter_';
   return temporaries(() => {
     const result = fillFrom(caller, input, mask, source);

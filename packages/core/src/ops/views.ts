@@ -1,5 +1,5 @@
 /** Ops that change only the layout. Their results share storage with their input. */
-import { checkInteger, checkNoMore, checkOptions, describe } from '../arguments.js';
+import { checkInteger, checkNoMore, checkNoOptions, checkOptions, describe } from '../arguments.js';
 import { layoutOf, makeView, stridedGradient } from '../autograd/views.js';
 import { ArgumentError, IndexError, ShapeError } from '../errors.js';
 import {
@@ -44,6 +44,7 @@ function reshaped(caller: string, input: Tensor, shape: Shape, strides: readonly
 
 /** The same elements in a new shape, where one size may be -1. Throws if the strides would need a copy. */
 export function view(input: Tensor, shape: Shape): Tensor {
+  checkNoOptions('view', arguments, 2);
   const sizes = resolveShape('view', checkTensor('view', 'the input', input).shape, shape);
   const strides = viewStrides(input, sizes);
   if (strides) return reshaped('view', input, sizes, strides);
@@ -54,6 +55,7 @@ export function view(input: Tensor, shape: Shape): Tensor {
 
 /** The same elements in a new shape, where one size may be -1. It is a view where that is possible. */
 export function reshape(input: Tensor, shape: Shape): Tensor {
+  checkNoOptions('reshape', arguments, 2);
   const sizes = resolveShape('reshape', checkTensor('reshape', 'the input', input).shape, shape);
   const strides = viewStrides(input, sizes);
   return strides ? reshaped('view', input, sizes, strides) : temporaries(() => view(input.clone(), sizes));
@@ -61,21 +63,25 @@ export function reshape(input: Tensor, shape: Shape): Tensor {
 
 /** `view` with the shape of `other`. */
 export function viewAs(input: Tensor, other: Tensor): Tensor {
+  checkNoOptions('viewAs', arguments, 2);
   return view(input, checkTensor('viewAs', 'other', other).shape);
 }
 
 /** `reshape` to the shape of `other`. */
 export function reshapeAs(input: Tensor, other: Tensor): Tensor {
+  checkNoOptions('reshapeAs', arguments, 2);
   return reshape(input, checkTensor('reshapeAs', 'other', other).shape);
 }
 
 /** The elements as a contiguous vector. It is a view where that is possible. */
 export function ravel(input: Tensor): Tensor {
+  checkNoOptions('ravel', arguments, 1);
   return temporaries(() => view(checkTensor('ravel', 'the input', input).contiguous(), [input.numel()]));
 }
 
 /** Merges the dims from `startDim` to `endDim`, both included. */
 export function flatten(input: Tensor, startDim = 0, endDim = -1): Tensor {
+  checkNoOptions('flatten', arguments, 3);
   const start = checkDim('flatten', startDim, rankOf('flatten', input));
   const end = checkDim('flatten', endDim, input.ndim) + 1;
   if (start >= end) throw new ShapeError(`flatten: startDim ${startDim} comes after endDim ${endDim}`);
@@ -84,6 +90,7 @@ export function flatten(input: Tensor, startDim = 0, endDim = -1): Tensor {
 
 /** Splits one dim into `sizes`, of which one may be -1. */
 export function unflatten(input: Tensor, dim: number, sizes: Shape): Tensor {
+  checkNoOptions('unflatten', arguments, 3);
   const d = existingDim('unflatten', input, dim);
   return view(input, input.shape.toSpliced(d, 1, ...resolveShape('unflatten', [input.shape[d]], sizes)));
 }
@@ -99,6 +106,7 @@ export function squeeze(input: Tensor, dim?: number | readonly number[], ...extr
 
 /** Inserts a dim of size 1 at `dim`. */
 export function unsqueeze(input: Tensor, dim: number): Tensor {
+  checkNoOptions('unsqueeze', arguments, 2);
   const d = checkDim('unsqueeze', dim, rankOf('unsqueeze', input) + 1);
   const { shape, strides } = input;
   if (shape.length === MAX_RANK) throw new ShapeError(`unsqueeze: a tensor has at most ${MAX_RANK} dimensions`);
@@ -128,6 +136,7 @@ const unpermute = (order: readonly number[]) => (grad: Tensor) =>
 
 /** Reorders the dims: dim `i` of the result is `dims[i]` of the input. */
 export function permute(input: Tensor, dims: readonly number[]): Tensor {
+  checkNoOptions('permute', arguments, 2);
   const rank = rankOf('permute', input);
   if (Array.isArray(dims) && dims.length === rank) return permuted('permute', input, checkDims('permute', dims, rank));
   throw new ShapeError(
@@ -137,6 +146,7 @@ export function permute(input: Tensor, dims: readonly number[]): Tensor {
 
 /** Swaps two dims. */
 export function transpose(input: Tensor, dim0: number, dim1: number): Tensor {
+  checkNoOptions('transpose', arguments, 3);
   const a = checkDim('transpose', dim0, rankOf('transpose', input));
   const b = checkDim('transpose', dim1, input.ndim);
   return permuted(
@@ -148,6 +158,7 @@ export function transpose(input: Tensor, dim0: number, dim1: number): Tensor {
 
 /** Transposes a matrix, and leaves a vector or 0-d tensor as it is. */
 export function t(input: Tensor): Tensor {
+  checkNoOptions('t', arguments, 1);
   if (rankOf('t', input) <= 2) return transpose(input, 0, -1);
   throw new ShapeError(`t: expected at most 2 dimensions, got shape ${formatShape(input.shape)}. Use transpose()`);
 }
@@ -158,6 +169,7 @@ export function movedim(
   source: number | readonly number[],
   destination: number | readonly number[],
 ): Tensor {
+  checkNoOptions('movedim', arguments, 3);
   const from = checkDims('movedim', source, rankOf('movedim', input));
   const to = checkDims('movedim', destination, input.ndim);
   if (from.length !== to.length) {
@@ -173,6 +185,7 @@ export function movedim(
 
 /** Repeats dims of size 1, and adds leading dims, without a copy. A size of -1 keeps the input's. */
 export function expand(input: Tensor, shape: Shape): Tensor {
+  checkNoOptions('expand', arguments, 2);
   const sizes = checkShape('expand', shape, -1);
   const lead = sizes.length - rankOf('expand', input);
   for (let d = Math.max(lead, 0); d < sizes.length; d++) if (sizes[d] === -1) sizes[d] = input.shape[d - lead];
@@ -191,16 +204,19 @@ const unchanged = (grad: Tensor) => grad;
 
 /** Expands to the shape of `other`. */
 export function expandAs(input: Tensor, other: Tensor): Tensor {
+  checkNoOptions('expandAs', arguments, 2);
   return expand(input, checkTensor('expandAs', 'other', other).shape);
 }
 
 /** The same as `expand`. */
 export function broadcastTo(input: Tensor, shape: Shape): Tensor {
+  checkNoOptions('broadcastTo', arguments, 2);
   return expand(input, shape);
 }
 
 /** The slice at `index` along `dim`, without that dim. A negative index counts from the end. */
 export function select(input: Tensor, dim: number, index: number): Tensor {
+  checkNoOptions('select', arguments, 3);
   const d = existingDim('select', input, dim);
   const { shape, strides, offset } = input;
   if (checkInteger('select', 'index', index) < -shape[d] || index >= shape[d]) {
@@ -234,6 +250,7 @@ export function narrow(input: Tensor, dim: number, start: number, length: number
 
 /** Windows of `size` elements along `dim`, `step` apart. `dim` then counts the windows, and a new last dim runs along each. */
 export function unfold(input: Tensor, dim: number, size: number, step: number): Tensor {
+  checkNoOptions('unfold', arguments, 4);
   const d = checkDim('unfold', dim, rankOf('unfold', input));
   if (input.ndim === 0) return temporaries(() => select(unfold(view(input, [1]), 0, size, step), 0, 0));
   const { shape, strides } = input;
@@ -270,5 +287,6 @@ export function asStrided(
 
 /** The same elements, shared, with no autograd history. */
 export function detach(input: Tensor): Tensor {
+  checkNoOptions('detach', arguments, 1);
   return track(checkTensor('detach', 'the input', input).alias());
 }

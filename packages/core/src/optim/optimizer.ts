@@ -1,10 +1,10 @@
-import { callSynchronous, isPlainObject, type Synchronous } from '../arguments.js';
+import { callSynchronous, describe, isPlainObject, type Synchronous } from '../arguments.js';
 import { withGradMode } from '../autograd/mode.js';
 import type { Guard } from '../backend/signatures/optim.js';
 import { ArgumentError } from '../errors.js';
 import { resetGradients, type ZeroGradOptions } from '../nn/module/gradients.js';
 import { type Moves, move, moveAsync } from '../nn/module/move.js';
-import type { Declaration, Options, OptionValues } from '../nn/options/define.js';
+import { type Declaration, Options, type OptionValues } from '../nn/options/define.js';
 import { full } from '../ops/creation.js';
 import { COUNT_UNLESS } from '../ops/optim/update.js';
 import { mayShareElements } from '../tensor/overlap.js';
@@ -61,6 +61,11 @@ export abstract class Optimizer<D extends OptimizerDeclaration = OptimizerDeclar
 
   /** Throws if there is nothing to train, or if a parameter is given twice or is not a leaf. */
   constructor(params: Params<D>, options: Options<D>) {
+    if (!(options instanceof Options)) {
+      throw new ArgumentError(
+        `Optimizer: expected an instance of a class from nn.defineOptions, got ${describe(options)}`,
+      );
+    }
     this.type = options.constructor as unknown as OptionsType<D>;
     this.defaults = Object.freeze(options.toObject());
     const items = listOf(this.type.owner, params);

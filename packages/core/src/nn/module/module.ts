@@ -1,5 +1,5 @@
 /** The base class of all modules. Its state lives in `Members`: see Note [A module is a proxy]. */
-import { checkBoolean, checkOptions, describe } from '../../arguments.js';
+import { checkBoolean, checkFunction, checkOptions, describe } from '../../arguments.js';
 import { findDevice } from '../../backend/registry.js';
 import { ArgumentError } from '../../errors.js';
 import type { Destination } from '../../ops/destination.js';
@@ -132,7 +132,7 @@ export class Module {
 
   /** Calls `fn` with this module and each descendant, a parent before its children, and with its dotted name. */
   apply(fn: (module: Module, name: string) => void, options?: PrefixOptions): this {
-    if (typeof fn !== 'function') throw new ArgumentError(`apply: expected a function, got ${describe(fn)}`);
+    checkFunction('apply', fn);
     const prefix = checkPrefix('apply', checkOptions('apply', options, ['prefix']).prefix);
     walk(membersOf(this), prefix, ({ module }, name) => fn(module, name));
     return this;

@@ -33,9 +33,9 @@ export function slice(start?: number | null, stop?: number | null, step?: number
 
 /**
  * One entry of an index list: a position, a slice, `':'` for a whole dim, `'...'` for all the dims not named, `null` for
- * a new dim of size 1, an int64 or int32 tensor of positions, or a bool mask.
+ * a new dim of size 1, an int64 or int32 tensor or an array of positions, or a bool mask.
  */
-export type Index = number | Slice | ':' | '...' | null | Tensor;
+export type Index = number | Slice | ':' | '...' | null | Tensor | readonly number[];
 
 /** A tensor in an index list. */
 export interface Selector {
@@ -60,9 +60,10 @@ export const isMask = (tensor: Tensor) => tensor.dtype === 'bool';
 function dimsUsed(caller: string, input: Tensor, entry: unknown, position: number): number {
   if (entry === null || entry === '...') return 0;
   if (entry === ':' || entry instanceof Slice || Number.isSafeInteger(entry)) return 1;
+  if (Array.isArray(entry) && entry.findIndex((item) => !Number.isSafeInteger(item)) < 0) return 1;
   if (!(entry instanceof Tensor)) {
     throw new ArgumentError(
-      `${caller}: entry ${position} must be an integer, a tensor, torch.slice(), ':', '...' or null, got ${describe(entry)}`,
+      `${caller}: entry ${position} must be an integer, an array of them, a tensor, torch.slice(), ':', '...' or null, got ${describe(entry)}`,
     );
   }
   checkSameDevice(caller, input, checkTensor(caller, `entry ${position}`, entry));
@@ -109,6 +110,8 @@ export function applyBasic(caller: string, input: Tensor, entries: readonly Inde
     } else if (entry instanceof Slice) base = sliced(base, dim++, entry);
     else if (entry === null) base = base.unsqueeze(dim++);
     else if (typeof entry === 'string') dim += entry === ':' ? 1 : rest;
+    else if (!(entry instanceof Tensor))
+      selectors.push({ tensor: input.newTensor(entry, { dtype: 'int64' }), dim: dim++, inputDim });
     else if (used[i] === 0) {
       // A 0-d mask adds a dim, and then keeps or drops its only slice.
       selectors.push({ tensor: entry.view([1]), dim, inputDim });

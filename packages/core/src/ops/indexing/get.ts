@@ -1,5 +1,5 @@
 /** Reading by index lists and masks. */
-import { checkBoolean, checkOptions } from '../../arguments.js';
+import { checkBoolean, checkNoOptions, checkOptions } from '../../arguments.js';
 import { DTypeError } from '../../errors.js';
 import { broadcastShapes, contiguousStrides } from '../../tensor/layout.js';
 import { temporaries } from '../../tensor/scope.js';
@@ -45,11 +45,13 @@ async function takeAsync(caller: string, select: (caller: string) => Selection):
  * a device that can read synchronously; elsewhere use `indexAsync`.
  */
 export function index(input: Tensor, indices: readonly Index[]): Tensor {
+  checkNoOptions('index', arguments, 2);
   return takeSync('index', (caller) => applyBasic(caller, input, indices));
 }
 
 /** Like `index`, on any device. It selects from the elements as they are at the call. */
 export function indexAsync(input: Tensor, indices: readonly Index[]): Promise<Tensor> {
+  checkNoOptions('indexAsync', arguments, 2);
   return takeAsync('indexAsync', (caller) => applyBasic(caller, input, indices));
 }
 
@@ -62,11 +64,13 @@ function underMask(caller: string, input: Tensor, mask: Tensor): Selection {
 
 /** A vector of the elements where the bool `mask` is true. The two broadcast. It needs synchronous reads. */
 export function maskedSelect(input: Tensor, mask: Tensor): Tensor {
+  checkNoOptions('maskedSelect', arguments, 2);
   return takeSync('maskedSelect', (caller) => underMask(caller, input, mask));
 }
 
 /** Like `maskedSelect`, on any device. It selects from the elements as they are at the call. */
 export function maskedSelectAsync(input: Tensor, mask: Tensor): Promise<Tensor> {
+  checkNoOptions('maskedSelectAsync', arguments, 2);
   return takeAsync('maskedSelectAsync', (caller) => underMask(caller, input, mask));
 }
 

@@ -9,7 +9,7 @@ import { temporaries } from '../../tensor/scope.js';
 import { checkTensor, Tensor } from '../../tensor/tensor.js';
 import { checkNone } from '../check-range.js';
 import { checkFits } from '../scalars.js';
-import { binary, type Run, withInPlace } from './forms.js';
+import { binary, type Run, withInPlace, withNoOptions } from './forms.js';
 import { PointwiseOp, type PointwiseRecord } from './op.js';
 
 type Formula = PointwiseRecord['expression'];
@@ -90,7 +90,8 @@ export const div = withInPlace(
 );
 
 /** `input / other` rounded down, like Python's `//`. Integers stay integers. */
-export const floorDivide = withInPlace(
+export const floorDivide = withNoOptions(
+  'floorDivide',
   (run) =>
     (input: Operand, other: Operand): Tensor =>
       divide(run, DIVISIONS.floor, input, other),
@@ -103,14 +104,16 @@ const REMAINDER = op('remainder', 'number', (a, b) => {
 });
 
 /** The remainder with the sign of `input`, like JS's `%`. */
-export const fmod = withInPlace(
+export const fmod = withNoOptions(
+  'fmod',
   (run) =>
     (input: Operand, other: Operand): Tensor =>
       divide(run, FMOD, input, other),
 );
 
 /** The remainder with the sign of `other`, like Python's `%`. */
-export const remainder = withInPlace(
+export const remainder = withNoOptions(
+  'remainder',
   (run) =>
     (input: Operand, other: Operand): Tensor =>
       divide(run, REMAINDER, input, other),
@@ -126,7 +129,7 @@ const FIXED_POWERS = new Map<Operand, PointwiseOp>([
 ]);
 
 /** `input` to the power `exponent`. An integer tensor cannot be raised to a negative whole number. */
-export const pow = withInPlace((run) => (input: Operand, exponent: Operand): Tensor => {
+export const pow = withNoOptions('pow', (run) => (input: Operand, exponent: Operand): Tensor => {
   if (!(exponent instanceof Tensor) && Number(exponent) < 0 && !isFloating(POW.bind('pow', [input, exponent]).dtype)) {
     throw new DTypeError(`pow: an integer cannot be raised to the negative power ${exponent}`);
   }
@@ -198,14 +201,16 @@ export const clamp = withInPlace((run) => (input: Tensor, ...bounds: Bounds): Te
 export const clip = clamp;
 
 /** Raises each element to at least `min`. */
-export const clampMin = withInPlace(
+export const clampMin = withNoOptions(
+  'clampMin',
   (run) =>
     (input: Tensor, min: Operand): Tensor =>
       run(input, CLAMP_MIN, [input, min]),
 );
 
 /** Lowers each element to at most `max`. */
-export const clampMax = withInPlace(
+export const clampMax = withNoOptions(
+  'clampMax',
   (run) =>
     (input: Tensor, max: Operand): Tensor =>
       run(input, CLAMP_MAX, [input, max]),
@@ -219,13 +224,17 @@ const MASKED_FILL = new PointwiseOp({
 });
 
 /** `value` where the bool `mask` is true, and `input` elsewhere. The dtype stays that of `input`. */
-export const maskedFill = withInPlace((run) => (input: Tensor, mask: Tensor, value: Scalar | Tensor): Tensor => {
-  const { dtype } = checkTensor('maskedFill', 'the input', input);
-  if (!(value instanceof Tensor)) checkFits('maskedFill', value, dtype);
-  else if (value.ndim > 0)
-    throw new ShapeError(`maskedFill: the value must be 0-d, got shape ${formatShape(value.shape)}`);
-  return run(input, MASKED_FILL, [mask, input, value], dtype);
-});
+export const maskedFill = withNoOptions(
+  'maskedFill',
+  (run) =>
+    (input: Tensor, mask: Tensor, value: Scalar | Tensor): Tensor => {
+      const { dtype } = checkTensor('maskedFill', 'the input', input);
+      if (!(value instanceof Tensor)) checkFits('maskedFill', value, dtype);
+      else if (value.ndim > 0)
+        throw new ShapeError(`maskedFill: the value must be 0-d, got shape ${formatShape(value.shape)}`);
+      return run(input, MASKED_FILL, [mask, input, value], dtype);
+    },
+);
 
 /** `input == other`. */
 export const eq = predicate('eq', (a, b) => a.eq(b));

@@ -1,6 +1,6 @@
 /** Turns pointwise ops into public functions, each with an in-place twin that `methods.ts` installs. */
 
-import { checkOptions } from '../../arguments.js';
+import { checkNoOptions, checkOptions } from '../../arguments.js';
 import type { Expr } from '../../ir/expr.js';
 import type { DType } from '../../tensor/dtype.js';
 import type { Operand } from '../../tensor/promotion.js';
@@ -23,14 +23,28 @@ export function withInPlace<F extends (...args: never) => Tensor>(body: (run: Ru
   return fn;
 }
 
+/** Like {@link withInPlace}, for a function that takes just the operands that its body names. */
+export function withNoOptions<F extends (...args: never) => Tensor>(caller: string, body: (run: Run) => F): F {
+  return withInPlace((run) => {
+    const fn = body(run);
+    const count = fn.length;
+    return ((...args: unknown[]) => {
+      checkNoOptions(caller, args, count);
+      return fn(...(args as never));
+    }) as unknown as F;
+  });
+}
+
 /** A function of one tensor. */
 export function unary(record: PointwiseRecord): (input: Tensor) => Tensor {
   const op = new PointwiseOp(record);
-  return withInPlace((run) => (input: Tensor, options?: unknown) => {
-    // `tensors.map(torch.exp)` passes a position here.
-    if (typeof options === 'object') checkOptions(op.caller, options ?? undefined, []);
-    return run(input, op, [input]);
-  });
+  return withInPlace(
+    (run) =>
+      function apply(input: Tensor) {
+        checkNoOptions(op.caller, arguments, 1);
+        return run(input, op, [input]);
+      },
+  );
 }
 
 /** A function of two operands that broadcast, of which one may be a number. */

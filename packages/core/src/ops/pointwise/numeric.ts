@@ -7,7 +7,7 @@ import { isFloating } from '../../tensor/dtype.js';
 import type { Operand } from '../../tensor/promotion.js';
 import { checkTensor, type Tensor } from '../../tensor/tensor.js';
 import { finfo } from '../limits.js';
-import { binary, unary, withInPlace } from './forms.js';
+import { binary, unary, withInPlace, withNoOptions } from './forms.js';
 import { identity, PointwiseOp } from './op.js';
 
 /** `x - trunc(x)`, for floats. */
@@ -79,7 +79,7 @@ function shift(name: string, spare: number, move: (value: Expr, power: Expr, pas
       return move(value, value.like(2).with('pow', past.select(0, count)), past);
     },
   });
-  return withInPlace((run) => (input: Operand, other: Operand): Tensor => {
+  return withNoOptions(op.caller, (run) => (input: Operand, other: Operand): Tensor => {
     if (op.bind(op.caller, [input, other]).dtype !== 'bool') return run(input, op, [input, other]);
     throw new DTypeError(`${op.caller}: expected integer operands, got bool`);
   });

@@ -4,7 +4,7 @@ import { DTypeError } from '../../errors.js';
 import type { Expr } from '../../ir/expr.js';
 import { isFloating } from '../../tensor/dtype.js';
 import { checkTensor, type Tensor } from '../../tensor/tensor.js';
-import { withInPlace } from './forms.js';
+import { withInPlace, withNoOptions } from './forms.js';
 import { PointwiseOp } from './op.js';
 
 function accumulating(name: 'addcmul' | 'addcdiv', combine: (scaled: Expr, b: Expr) => Expr) {
@@ -49,6 +49,6 @@ const LERP = new PointwiseOp({
 });
 
 /** `input + weight * (end - input)`, in floating point. */
-export const lerp = withInPlace((run) => (input: Tensor, end: Tensor, weight: Tensor | number): Tensor => {
+export const lerp = withNoOptions('lerp', (run) => (input: Tensor, end: Tensor, weight: Tensor | number): Tensor => {
   return run(input, LERP, [checkTensor('lerp', 'the input', input), checkTensor('lerp', 'end', end), weight]);
 });

@@ -3,7 +3,7 @@ import { checkInteger, checkOptions } from '../../arguments.js';
 import { sign as signOf } from '../../ir/derivative.js';
 import type { Expr } from '../../ir/expr.js';
 import type { Tensor } from '../../tensor/tensor.js';
-import { unary, withInPlace } from './forms.js';
+import { unary, withInPlace, withNoOptions } from './forms.js';
 import { PointwiseOp } from './op.js';
 
 const one = (x: Expr) => x.like(1);
@@ -23,7 +23,8 @@ export const sign = unary({ name: 'sign', takes: 'any', expression: (x) => (x.ty
 const SQUARE = new PointwiseOp({ name: 'square', takes: 'number', expression: (x) => x.mul(x) });
 
 /** `x * x`. Bools give int64. */
-export const square = withInPlace(
+export const square = withNoOptions(
+  'square',
   (run) =>
     (input: Tensor): Tensor =>
       run(input, SQUARE, [input], input?.dtype === 'bool' ? 'int64' : undefined),

@@ -1,3 +1,4 @@
+import { checkNoOptions } from '../../arguments.js';
 import type { Operand } from '../../tensor/promotion.js';
 import { checkTensor, type Tensor } from '../../tensor/tensor.js';
 import { PointwiseOp } from './op.js';
@@ -9,6 +10,7 @@ export function where(condition: Tensor, input: Operand, other: Operand): Tensor
 /** The same as `nonzero(condition, { asTuple: true })`. */
 export function where(condition: Tensor): Tensor[];
 export function where(condition: Tensor, input?: Operand, other?: Operand): Tensor | Tensor[] {
+  checkNoOptions('where', arguments, 3);
   if (input !== undefined || other !== undefined) return WHERE.apply([condition, input as Operand, other as Operand]);
   return checkTensor('where', 'the condition', condition).nonzero({ asTuple: true });
 }

@@ -91,6 +91,7 @@ export class OneCycleLR extends LRScheduler {
     const given = checkOptions(CALLER, options, NAMES);
     super(optimizer, given, CALLER);
     const { pctStart = 0.3, annealStrategy = 'cos', cycleMomentum = true, threePhase = false } = given;
+    const peaks = perGroup<number>(CALLER, 'maxLr', maxLr, optimizer, checkReal);
     this.totalSteps = lengthOf(given);
     this._annealFuncType = checkChoice(CALLER, 'annealStrategy', annealStrategy, ['cos', 'linear']);
     this.cycleMomentum = checkBoolean(CALLER, 'cycleMomentum', cycleMomentum);
@@ -103,7 +104,7 @@ export class OneCycleLR extends LRScheduler {
     this._schedulePhases = checkBoolean(CALLER, 'threePhase', threePhase)
       ? [up, phase(2 * rise - 2, 'max_lr', 'initial_lr'), phase(this.totalSteps - 1, 'initial_lr', 'min_lr')]
       : [up, phase(this.totalSteps - 1, 'max_lr', 'min_lr')];
-    this.recordLevels(maxLr, given);
+    this.recordLevels(peaks, given);
     this.start();
   }
 
@@ -137,9 +138,9 @@ export class OneCycleLR extends LRScheduler {
   }
 
   /** A resumed optimizer has its levels already. */
-  private recordLevels(maxLr: PerGroup<number>, options: OneCycleLROptions): void {
+  private recordLevels(peaks: readonly number[], options: OneCycleLROptions): void {
     const { baseMomentum = 0.85, maxMomentum = 0.95, divFactor = 25, finalDivFactor = 1e4 } = options;
-    const [peaks, lows, highs] = Object.entries({ maxLr, baseMomentum, maxMomentum }).map(([name, value]) =>
+    const [lows, highs] = Object.entries({ baseMomentum, maxMomentum }).map(([name, value]) =>
       perGroup<number>(CALLER, name, value, this.optimizer, checkReal),
     );
     for (const [name, value] of Object.entries({ divFactor, finalDivFactor })) {
