@@ -175,3 +175,10 @@ test('normalize writes to out', () => {
   expect(out.tolist()).toEqual([[0, -1]]);
   expectError(() => F.normalize(x, { out: torch.zeros([2, 2]) }), torch.ShapeError, "out must have the input's shape");
 });
+
+test('an activation that has no options refuses one', () => {
+  const x = torch.zeros([1]);
+  const plain = ['logsigmoid', 'relu_', 'selu_', 'sigmoid', 'softsign', 'tanh', 'tanhshrink'].map((name) => [name]);
+  for (const [name, ...rest] of [...plain, ['prelu', x], ['threshold_', 0, 1]])
+    expectError(() => F[name](x, ...rest, { inplace: true }), ArgumentError, `${name}: takes no options`);
+});

@@ -82,6 +82,17 @@ describe('the modules', () => {
     expect(distance(...weights(new nn.Transformer(4, 2, 2, 1, { dimFeedforward: 6 }).encoder))).toBeGreaterThan(0);
   });
 
+  test('an encoder computes padded steps in evaluation as in training', async () => {
+    await useWatched();
+    const options = { dimFeedforward: 6, dropout: 0, batchFirst: true };
+    const encoder = new nn.TransformerEncoder(new nn.TransformerEncoderLayer(4, 2, options), 1);
+    const [x, srcKeyPaddingMask] = [torch.randn([1, 3, 4]), torch.arange(3).eq(2).unsqueeze(0)];
+    const encode = () => encoder.forward(x, { srcKeyPaddingMask }).tolist();
+    const trained = encode();
+    encoder.eval();
+    expect(torch.noGrad(encode)).toEqual(trained);
+  });
+
   test('a layer frees its temporaries, but not what a hook was given', async () => {
     const backend = await useWatched();
     const layer = new nn.TransformerEncoderLayer(4, 2, { dimFeedforward: 6 });

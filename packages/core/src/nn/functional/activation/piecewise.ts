@@ -1,5 +1,5 @@
 /** Activations that are joined from pieces. They keep the input's shape, and NaN stays NaN. */
-import { checkBoolean, checkNumber } from '../../../arguments.js';
+import { checkBoolean, checkNoOptions, checkNumber } from '../../../arguments.js';
 import { ArgumentError, DTypeError, ShapeError } from '../../../errors.js';
 import { inLowPrecision, isAutocastEnabled } from '../../../ops/autocast.js';
 import * as ops from '../../../ops/nn/activations.js';
@@ -24,6 +24,7 @@ export function relu(input: Tensor, options?: FunctionalOptions<ReLUFuncOptions>
 
 /** {@link relu} in place. */
 export function relu_(input: Tensor): Tensor {
+  checkNoOptions('relu_', arguments, 1);
   return relu(input, { inplace: true });
 }
 
@@ -88,6 +89,7 @@ export function threshold(
 
 /** {@link threshold} in place. */
 export function threshold_(input: Tensor, limit: number, value: number): Tensor {
+  checkNoOptions('threshold_', arguments, 3);
   return threshold(input, limit, value, { inplace: true });
 }
 
@@ -142,6 +144,7 @@ export function leakyRelu_(input: Tensor, options?: Overwriting<LeakyReLUFuncOpt
 
 /** {@link leakyRelu} with the slopes in `weight`: one, or one for each channel, which is dim 1 of `input`. */
 export function prelu(input: Tensor, weight: Tensor): Tensor {
+  checkNoOptions('prelu', arguments, 2);
   if (isAutocastEnabled()) return inLowPrecision('prelu', prelu, input, weight);
   checkSameDevice('prelu', checkFloating('prelu', 'the input', input), checkTensor('prelu', 'weight', weight));
   checkSameDType('prelu', 'weight', weight, input);

@@ -1,5 +1,5 @@
 /** Activations that are curves. They keep the input's shape, and take only floating-point input unless they say. */
-import { checkChoice, checkNumber } from '../../../arguments.js';
+import { checkChoice, checkNoOptions, checkNumber } from '../../../arguments.js';
 import { ArgumentError } from '../../../errors.js';
 import * as ops from '../../../ops/nn/activations.js';
 import type { PointwiseOp } from '../../../ops/pointwise/op.js';
@@ -35,6 +35,7 @@ export function selu(input: Tensor, options?: FunctionalOptions<InPlaceFuncOptio
 
 /** {@link selu} in place. */
 export function selu_(input: Tensor): Tensor {
+  checkNoOptions('selu_', arguments, 1);
   return selu(input, { inplace: true });
 }
 
@@ -91,17 +92,20 @@ export function softplus(input: Tensor, options?: FunctionalOptions<SoftplusFunc
 
 /** `log(sigmoid(x))`, which stays finite where the sigmoid would round to 0. */
 export function logsigmoid(input: Tensor): Tensor {
+  checkNoOptions('logsigmoid', arguments, 1);
   // It is `-softplus(-x)`, which is `x` to the last bit of a float64 from -40 down.
   return runOnFloats('logsigmoid', ops.SOFTPLUS, [input, -1, 40]);
 }
 
 /** `1 / (1 + exp(-x))`. Integers give float32. */
 export function sigmoid(input: Tensor): Tensor {
+  checkNoOptions('sigmoid', arguments, 1);
   return checkTensor('sigmoid', 'the input', input).sigmoid();
 }
 
 /** The hyperbolic tangent. Integers give float32. */
 export function tanh(input: Tensor): Tensor {
+  checkNoOptions('tanh', arguments, 1);
   return checkTensor('tanh', 'the input', input).tanh();
 }
 
@@ -110,10 +114,12 @@ const promoting = (op: PointwiseOp, input: Tensor) =>
 
 /** `x - tanh(x)`. Integers give float32. */
 export function tanhshrink(input: Tensor): Tensor {
+  checkNoOptions('tanhshrink', arguments, 1);
   return promoting(ops.TANHSHRINK, input);
 }
 
 /** `x / (1 + |x|)`. Integers give float32. */
 export function softsign(input: Tensor): Tensor {
+  checkNoOptions('softsign', arguments, 1);
   return promoting(ops.SOFTSIGN, input);
 }
