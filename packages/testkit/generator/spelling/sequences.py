@@ -10,6 +10,12 @@ def pad_packed_sequence(sequence, **options):
     return padded, lengths.tolist()
 
 
+def packed_fields(padded, lengths, **options):
+    """Sconce gives the batch sizes as numbers."""
+    data, sizes, *indices = rnn.pack_padded_sequence(padded, lengths, **options)
+    return data, sizes.tolist(), indices
+
+
 def unpad_sequence(padded, lengths, **options):
     """PyTorch transposes its argument in place, and takes the lengths only as a tensor."""
     return rnn.unpad_sequence(padded.clone(), torch.as_tensor(lengths), **options)
@@ -18,7 +24,7 @@ def unpad_sequence(padded, lengths, **options):
 TRANSLATIONS = {
     "forwardWithPackedInput": lambda module, *args: module(*args),
     "PackedSequence": lambda data, sizes, **indices: rnn.PackedSequence(data, torch.as_tensor(sizes), **indices),
-    "packPaddedSequenceAsync": rnn.pack_padded_sequence,
+    "packPaddedSequenceAsync": packed_fields,
     "padPackedSequence": pad_packed_sequence,
     "unpadSequence": unpad_sequence,
     "unpadSequenceAsync": unpad_sequence,

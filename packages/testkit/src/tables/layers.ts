@@ -185,6 +185,7 @@ export const layers = withOptions({ dtypes: FULL }, [
   ...withOptions({ variants: [] }, [
     bilinear([4], true, { dtypes: FLOATS, variants: ['empty'] }),
     bilinear([], false),
+    row([any(4, 3), any(4, 2), any(5, 3, 2), any(5)], (a, b, weight, bias) => F.bilinear(a, b, weight, bias)),
     bilinear([2, 1, 2], true, { dtypes: ['float32'] }),
     row([any(4, 3), any(1, 2), any(5, 3, 2)], (a, b, weight) => F.bilinear(a, b, weight), { throws: 'ShapeError' }),
   ]),

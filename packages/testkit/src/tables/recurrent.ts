@@ -146,6 +146,11 @@ const sequences = withOptions({ accuracy: 'exact' }, [
     return [made.data, made.sortedIndices, made.unsortedIndices, rnn.padPackedSequence(made)];
   }),
   row([any(3, 2, 2), longs([3, 1])], (x, lengths) => rnn.packPaddedSequence(x, lengths).data, { reads: 'sync' }),
+  row(
+    [any(3, 2, 2), longs([1, 3])],
+    (x, lengths) => rnn.packPaddedSequenceAsync(x, lengths, { enforceSorted: false }),
+    { reads: 'async' },
+  ),
   row(RAGGED, (...list) => {
     const made = rnn.packSequence(list, { enforceSorted: false });
     const padding = { batchFirst: true, paddingValue: -1, totalLength: 6 };
