@@ -2,12 +2,13 @@
 import * as torch from '@sconce/core';
 import { DTYPES, isFloating } from '@sconce/core/backend';
 import { drawInputs, expand, isLarge } from '../../packages/testkit/dist/case/case.js';
-import { perform, serialize } from '../../packages/testkit/dist/case/program.js';
+import { mapLeaves, perform, Ref, resolve, serialize } from '../../packages/testkit/dist/case/program.js';
 import { place } from '../../packages/testkit/dist/checks/layouts.js';
 import { TABLES } from '../../packages/testkit/dist/tables/index.js';
 
 const PRIMITIVES = ['map', 'reduce', 'matmul', 'gather', 'scatter', 'scan', 'sort'];
 const ROWS_PER_OP = 6;
+const UNSUPPORTED = { status: '-', kernels: [] };
 
 const isFunction = (owner, name) => typeof Object.getOwnPropertyDescriptor(owner, name)?.value === 'function';
 
@@ -94,9 +95,15 @@ export async function probe(backend, ops, innerCalls = () => 0) {
         [steps, kernels] = [0, []];
         slots.push(await perform(call, slots, (value) => value));
       }
+      const { target, args } = given.program.calls[sample.position];
+      const operands = [];
+      mapLeaves([new Ref(target.slot), args], (leaf) => leaf instanceof Ref && operands.push(resolve(leaf, slots)));
+      const dtypes = operands.flatMap((operand) => (operand instanceof torch.Tensor ? operand.dtype : []));
+      // The row may have cast its inputs first.
+      if (dtypes.length > 0 && !dtypes.includes(dtype)) return UNSUPPORTED;
       return { status: kernels.length > 0 || steps === 1 ? 'K' : steps === 0 ? 'V' : 'D', kernels };
     } catch (error) {
-      if (error instanceof torch.SconceError) return { status: '-', kernels: [] };
+      if (error instanceof torch.SconceError) return UNSUPPORTED;
       throw error;
     }
   }
@@ -107,12 +114,14 @@ export async function probe(backend, ops, innerCalls = () => 0) {
     const samples = [];
     for (const sample of all)
       if (!name.startsWith('F.') || (await attempt(sample, 'float32')).status !== 'V') samples.push(sample);
+    const main = samples.length > 0 && (await attempt(samples[0], 'float32')).kernels.at(-1);
     const result = { statuses: '', kernels: new Set() };
     for (const dtype of DTYPES) {
-      let found = { status: '-', kernels: [] };
+      let found = UNSUPPORTED;
       for (const sample of samples)
         if (found.status === '-' && backend.dtypes.includes(dtype)) found = await attempt(sample, dtype);
-      result.statuses += found.status;
+      // A decomposition can reach the kernel of some lesser op, such as padding.
+      result.statuses += found.kernels.length > 0 && main && !found.kernels.includes(main) ? 'D' : found.status;
       for (const kernel of found.kernels) result.kernels.add(kernel);
     }
     results.set(name, result);
