@@ -86,7 +86,10 @@ export async function probe(backend, ops, innerCalls = () => 0) {
   async function attempt(sample, dtype) {
     try {
       const [given] = expand([{ ...inDType(sample, dtype), dtypes: [dtype], variants: [] }]);
-      const elements = drawInputs({ ...given, inputs: given.inputs.map(fitted) });
+      const elements = drawInputs({
+        ...given,
+        inputs: given.inputs.map((input, i) => (sample.row.inputs[i].dtype === input.dtype ? input : fitted(input))),
+      });
       const slots = [
         torch,
         ...given.inputs.map((input, i) => place(elements[i], input.dtype, input.shape, 'contiguous').view),
@@ -100,7 +103,8 @@ export async function probe(backend, ops, innerCalls = () => 0) {
       mapLeaves([new Ref(target.slot), args], (leaf) => leaf instanceof Ref && operands.push(resolve(leaf, slots)));
       const dtypes = operands.flatMap((operand) => (operand instanceof torch.Tensor ? operand.dtype : []));
       // The row may have cast its inputs first.
-      if (dtypes.length > 0 && !dtypes.includes(dtype)) return UNSUPPORTED;
+      const promoted = target.path[1] === 'functional' && dtypes.some((other) => isFloating(other) && other !== dtype);
+      if (promoted || (dtypes.length > 0 && !dtypes.includes(dtype))) return UNSUPPORTED;
       return { status: kernels.length > 0 || steps === 1 ? 'K' : steps === 0 ? 'V' : 'D', kernels };
     } catch (error) {
       if (error instanceof torch.SconceError) return UNSUPPORTED;
