@@ -114,3 +114,9 @@ describe('to', () => {
     expect(net.a.weight.requiresGrad).toBe(true);
   });
 });
+
+test('the short casts are those of `to`', () => {
+  const linear = new nn.Linear(2, 2);
+  const dtypes = ['half', 'bfloat16', 'double', 'float'].map((cast) => linear[cast]().weight.dtype);
+  expect(dtypes).toEqual(['float16', 'bfloat16', 'float64', 'float32']);
+});

@@ -122,3 +122,5 @@ export function mistakes(x: Tensor): void {
   // @ts-expect-error: SGD has no betas.
   new optim.SGD([x], { betas: [0.9, 0.9] });
 }
+
+export const unset = [new nn.NLLLoss({ weight: null }), new nn.Embedding(2, 2, { paddingIdx: null })];

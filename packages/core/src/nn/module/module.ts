@@ -165,6 +165,26 @@ export class Module {
     return this;
   }
 
+  /** `to('float32')`. */
+  float(): this {
+    return this.to('float32');
+  }
+
+  /** `to('float64')`. */
+  double(): this {
+    return this.to('float64');
+  }
+
+  /** `to('float16')`. */
+  half(): this {
+    return this.to('float16');
+  }
+
+  /** `to('bfloat16')`. */
+  bfloat16(): this {
+    return this.to('bfloat16');
+  }
+
   /** Like `to`, also from a device that cannot read synchronously. It moves the values as they are at the call. */
   async toAsync(destination: Destination): Promise<this> {
     await moveAsync(planMoves('toAsync', membersOf(this), destination));

@@ -17,8 +17,13 @@ type RequiredNames<D extends Declaration> = { [K in keyof D]: D[K]['required'] e
 /** The value of every option. */
 export type OptionValues<D extends Declaration> = { -readonly [K in keyof D]: ReturnType<D[K]['check']> };
 
+/** What can be given for each option. Null stands for Python's None, where an option can be unset. */
+type Given<D extends Declaration> = {
+  [K in keyof D]?: OptionValues<D>[K] | (undefined extends OptionValues<D>[K] ? null : never);
+};
+
 /** Options as a plain object, in which only the required ones have to appear. */
-export type PlainOptions<D extends Declaration> = Partial<OptionValues<D>> & Pick<OptionValues<D>, RequiredNames<D>>;
+export type PlainOptions<D extends Declaration> = Given<D> & Pick<OptionValues<D>, RequiredNames<D>>;
 
 /** Reads an option when called with no argument. With one, it sets the option and returns the Options object. */
 export interface OptionMethod<T> {
@@ -36,7 +41,7 @@ export type OptionsLike<D extends Declaration> = Options<D> | PlainOptions<D>;
 
 /** The forms that a constructor takes: the options named in `P` by position and then the rest, or all as one object. */
 export type OptionsArguments<D extends Declaration, P extends readonly (keyof D)[]> =
-  | [...{ [I in keyof P]: OptionValues<D>[P[I]] }, options?: Omit<Partial<OptionValues<D>>, P[number]>]
+  | [...{ [I in keyof P]: OptionValues<D>[P[I]] }, options?: Omit<Given<D>, P[number]>]
   | ([RequiredNames<D>] extends [never] ? [options?: OptionsLike<D>] : [options: OptionsLike<D>]);
 
 /** The class that {@link defineOptions} makes. */
