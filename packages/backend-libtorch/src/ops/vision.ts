@@ -66,6 +66,10 @@ const gridArguments = ({ mode, paddingMode, alignCorners }: GridSamplerAttrs) =>
 /** On the CPU, ATen keeps positions and running sums in 16 bits for 16-bit floats. */
 const losesPrecision = (aten: Aten, dtype: DType) => aten.isCpu && isHalf(dtype);
 
+/** On the CPU, ATen's backward takes a confined position to be inside the image, and writes outside it for a NaN one. */
+const mayStray = (aten: Aten, grid: TorchView, { paddingMode }: GridSamplerAttrs) =>
+  aten.isCpu && paddingMode !== 'zeros' && !aten.extremes(grid).every((coordinate) => Math.abs(coordinate) < 2 ** 31);
+
 export const visionKernels: AtenKernels = {
   pad(aten, [input], attrs) {
     const { mode, pad, value } = attrs;
@@ -119,8 +123,8 @@ export const visionKernels: AtenKernels = {
   },
 
   grid_sampler_backward(aten, inputs, attrs) {
-    const [grad] = inputs;
-    if (losesPrecision(aten, grad.dtype)) return undefined;
+    const [grad, , grid] = inputs;
+    if (losesPrecision(aten, grad.dtype) || mayStray(aten, grid, attrs)) return undefined;
     const args = [...inputs, ...gridArguments(attrs), [attrs.needsImage, true]];
     const [ofImage, ofGrid] = aten.results(`grid_sampler_${grad.shape.length - 2}d_backward`, args, 2);
     if (!attrs.needsImage) aten.temporary(ofImage);
