@@ -51,6 +51,7 @@ test.each([
   [() => F.maxPool2d(image(1, 4, 4), 2 ** 16, { padding: 2 ** 15 }), 'kernelSize must span fewer than 2^31 elements'],
   [() => F.adaptiveAvgPool2d(image(1, 4, 4), 1e9), 'outputSize must span fewer than 2^31 elements'],
   [() => F.adaptiveMaxPool2d(image(1, 4, 4), [2]), 'outputSize must be one number or 2 of them, got [2]'],
+  [() => F.adaptiveAvgPool2d(image(1, 4, 4), 2, { stride: 2 }), "adaptiveAvgPool2d: takes no options, got 'stride'"],
   [() => F.maxUnpool1d(image(1, 2), image(1, 2), 2), 'maxUnpool1d: indices must be int64 or int32'],
   [() => new nn.LPPool1d(0, 2), 'LPPool1d: normType must be other than 0'],
   [() => new nn.FractionalMaxPool2d(2), 'give either outputSize or outputRatio'],
@@ -61,4 +62,12 @@ test.each([
 
 test('an output that cannot fit in memory is refused', () => {
   expect(() => F.adaptiveAvgPool1d(image(2, 4), 2 ** 30)).toThrow(torch.OutOfMemoryError);
+});
+
+test.each([1, 2, 3])('the result of a power-average pooling with p = %d can be changed in place', (p) => {
+  const x = torch.tensor([[3, 4, 0, 0]], { requiresGrad: true });
+  F.lpPool1d(x, p, 2).relu_().sum().backward();
+  const norm = (3 ** p + 4 ** p) ** (1 / p);
+  const expected = [(3 / norm) ** (p - 1), (4 / norm) ** (p - 1), 0, 0];
+  expect(x.grad.tolist()).toEqual([expected.map((value) => expect.closeTo(value, 5))]);
 });

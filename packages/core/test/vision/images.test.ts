@@ -97,3 +97,7 @@ describe('where PyTorch is wrong', () => {
 test('interpolate refuses a dim that needs too many weights', () => {
   expectError(() => F.interpolate(torch.ones([1, 1, 2]), { size: 1e8 }), OutOfMemoryError, 'from 2 to 100000000');
 });
+
+test.each(['pixelShuffle', 'pixelUnshuffle', 'channelShuffle'])('%s takes no options', (name) => {
+  expectError(() => F[name](torch.ones([1, 4, 2, 2]), 2, { dim: 1 }), ArgumentError, "takes no options, got 'dim'");
+});

@@ -2,7 +2,7 @@
  * Pooling. An input is `[N, C, ...sizes]` or `[C, ...sizes]`, and a size option is one number for all pooled dims or one
  * for each. Indices are int64 row-major positions within a channel.
  */
-import { checkBoolean } from '../../arguments.js';
+import { checkBoolean, checkNoOptions } from '../../arguments.js';
 import type { RandomOptions } from '../../ops/random/generator.js';
 import type { Tensor } from '../../tensor/tensor.js';
 import type { Ints } from '../options/kinds.js';
@@ -120,10 +120,11 @@ const avgForm =
   (input: Tensor, kernelSize: Ints, options?: FunctionalOptions<AvgPoolFuncOptions>): Tensor =>
     avgPool(caller, rank, input, { ...readOptions(caller, options, AVERAGE_OPTIONS), kernelSize });
 
-const adaptiveAvgForm =
-  (caller: string, rank: number) =>
-  (input: Tensor, outputSize: AdaptiveSize): Tensor =>
-    adaptiveAvgPool(caller, rank, input, { outputSize });
+const adaptiveAvgForm = (caller: string, rank: number) =>
+  function pool(input: Tensor, outputSize: AdaptiveSize): Tensor {
+    checkNoOptions(caller, arguments, 2);
+    return adaptiveAvgPool(caller, rank, input, { outputSize });
+  };
 
 const lpForm =
   (caller: string, rank: number) =>

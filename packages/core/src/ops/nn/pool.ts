@@ -20,6 +20,7 @@ import { positionsLike } from '../positions.js';
 import { runReduce } from '../reduce-op.js';
 import { onContiguous } from './contiguous.js';
 import { widen } from './floats.js';
+import { byLines, inPieces } from './pieces.js';
 
 /** Ranks the places of a window: NaNs by position, then the maxima in reverse, and then the rest. */
 const RANK = /* @__PURE__ */ new PointwiseOp({
@@ -79,10 +80,9 @@ function tapsOf(like: Tensor, { starts, counts }: Windows, gap = 1): Tensor {
   return integersLike(like, [starts.length, width], taps);
 }
 
-/** Maxima and their indices. For each dim, `taps` is `[outputs, taps]`, or that for each plane. */
-function maxOfWindows(input: Tensor, inputSize: Shape, taps: readonly Tensor[], specs: readonly Spec[]): Tensor[] {
+/** The maxima of each plane, and their `indices` if wanted. For each dim, `taps` is `[outputs, taps]`, or that for each plane. */
+function maxOfPlanes(planes: Tensor, inputSize: Shape, taps: readonly Tensor[], indices: boolean): Tensor[] {
   const rank = inputSize.length;
-  const planes = planesOf(input, rank);
   const spread = taps.map((tap, d) => {
     const only = (size: number) => inputSize.map((_, other) => (other === d ? size : 1));
     return tap.view([-1, ...only(tap.size(-2)), ...only(tap.size(-1))]).mul(numel(inputSize.slice(d + 1)));
@@ -93,11 +93,19 @@ function maxOfWindows(input: Tensor, inputSize: Shape, taps: readonly Tensor[], 
   const windows = gatherOp([planes, places.flatten(1)], along(1, planes.shape[1]))[0].view(shape);
   const best = (values: Tensor) => runReduce('max', values, [2], shape.with(2, 1));
   const outputs = [best(windows)];
-  if (specs.length > 1) {
+  if (indices) {
     const ranks = RANK.apply([windows.ne(windows), windows.eq(outputs[0]), places]);
     outputs.push(PLACE.apply([best(ranks)]).to('int64'));
   }
-  return outputs.map((output) => output.view(specs[0].shape));
+  return outputs;
+}
+
+function maxOfWindows(input: Tensor, inputSize: Shape, taps: readonly Tensor[], specs: readonly Spec[]): Tensor[] {
+  const planes = planesOf(input, inputSize.length);
+  const elements = numel(specs[0].shape) * numel(taps.map((tap) => tap.size(-1)));
+  return inPieces(1, taps[0].size(-2), elements, (start, length) =>
+    maxOfPlanes(planes, inputSize, taps.with(0, taps[0].narrow(-2, start, length)), specs.length > 1),
+  ).map((output) => output.view(specs[0].shape));
 }
 
 const blanks = (like: Tensor, specs: readonly Spec[]) =>
@@ -211,11 +219,13 @@ function sumOfWindows(input: Tensor, windows: readonly Windows[]): Tensor {
   return windows.reduce((values, ofDim, d) => {
     const dim = values.ndim - windows.length + d;
     const taps = tapsOf(values, ofDim);
-    const index = spreadIndex(taps.flatten(), values.shape, dim);
-    const gathered = gatherOp([values, index], along(dim, values.shape[dim]))[0].unflatten(dim, taps.shape);
     const repeats = positionsLike(values, taps.shape[1]).ge(integersLike(values, [taps.shape[0], 1], ofDim.counts));
     const mask = repeats.view([...taps.shape, ...values.shape.slice(dim + 1).fill(1)]);
-    return gathered.maskedFill_(mask, 0).sum(dim + 1);
+    return byLines(values, dim, taps.numel(), (lines) => {
+      const index = spreadIndex(taps.flatten(), lines.shape, dim);
+      const gathered = gatherOp([lines, index], along(dim, lines.shape[dim]))[0].unflatten(dim, taps.shape);
+      return gathered.maskedFill_(mask, 0).sum(dim + 1);
+    });
   }, input);
 }
 

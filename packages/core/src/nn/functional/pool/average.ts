@@ -59,15 +59,17 @@ export function adaptiveAvgPool(
   return avgPoolOp([input], { ...attrs, countIncludePad: false, divisorOverride: undefined })[0];
 }
 
-/** A root whose gradient at 0 is 0. */
+/** A root whose gradient at 0 is 0. As in PyTorch, backward does not need the result, so it can be changed in place. */
 const rootOp = (name: string, expression: ConstructorParameters<typeof PointwiseOp>[0]['expression']) =>
   new PointwiseOp({
     name,
     takes: 'onlyFloat',
     expression,
-    derivative(grad, result, mean, _count, inverse) {
+    derivative(grad, _result, mean, count, inverse) {
       const empty = mean.eq(0);
-      return [empty.select(0, grad.mul(inverse).mul(result).div(empty.select(1, mean)))];
+      const nonzero = empty.select(1, mean);
+      const root = expression(nonzero, count, inverse);
+      return [empty.select(0, grad.mul(inverse).mul(root).div(nonzero))];
     },
   });
 const SQUARE_ROOT = /* @__PURE__ */ rootOp('lp_pool_sqrt', (mean, count) => mean.mul(count).sqrt());

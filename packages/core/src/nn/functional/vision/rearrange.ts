@@ -1,5 +1,5 @@
 /** Functions that move an image's elements: patches and shuffles. */
-import { checkInteger } from '../../../arguments.js';
+import { checkInteger, checkNoOptions } from '../../../arguments.js';
 import type { PatchAttrs } from '../../../backend/signatures/vision.js';
 import { ShapeError } from '../../../errors.js';
 import { checkWindowCounts, col2im, im2col, withBatch } from '../../../ops/nn/image/patches.js';
@@ -71,6 +71,7 @@ export function fold(
 
 /** Turns `[..., C * r * r, H, W]` into `[..., C, H * r, W * r]`, where `r` is `upscaleFactor`. */
 export function pixelShuffle(input: Tensor, upscaleFactor: number): Tensor {
+  checkNoOptions('pixelShuffle', arguments, 2);
   const factor = checkInteger('pixelShuffle', 'upscaleFactor', upscaleFactor, 1);
   const { shape } = checkTensor('pixelShuffle', 'the input', input);
   if (shape.length >= 3 && shape[shape.length - 3] % factor ** 2 === 0) return pixelShuffleOp([input], { factor })[0];
@@ -79,6 +80,7 @@ export function pixelShuffle(input: Tensor, upscaleFactor: number): Tensor {
 
 /** Turns `[..., C, H * r, W * r]` into `[..., C * r * r, H, W]`, where `r` is `downscaleFactor`. */
 export function pixelUnshuffle(input: Tensor, downscaleFactor: number): Tensor {
+  checkNoOptions('pixelUnshuffle', arguments, 2);
   const factor = checkInteger('pixelUnshuffle', 'downscaleFactor', downscaleFactor, 1);
   const { shape } = checkTensor('pixelUnshuffle', 'the input', input);
   if (shape.length >= 3 && shape.slice(-2).every((size) => size % factor === 0)) {
@@ -91,6 +93,7 @@ export function pixelUnshuffle(input: Tensor, downscaleFactor: number): Tensor {
 
 /** Splits the channels of `[N, C, ...]` into `groups` and interleaves them. There must be a dim after C. */
 export function channelShuffle(input: Tensor, groups: number): Tensor {
+  checkNoOptions('channelShuffle', arguments, 2);
   checkInteger('channelShuffle', 'groups', groups, 1);
   const { shape } = checkTensor('channelShuffle', 'the input', input);
   if (shape.length >= 3 && shape[1] % groups === 0) return channelShuffleOp([input], { groups })[0];

@@ -10,6 +10,7 @@ import { gatherOp, rangeFault, spreadIndex } from '../../gather-op.js';
 import { PointwiseOp } from '../../pointwise/op.js';
 import { runReduce } from '../../reduce-op.js';
 import { widen } from '../floats.js';
+import { byLines } from '../pieces.js';
 import { type Resampling, tapsOf } from './taps.js';
 
 /** A NaN weight stands for no tap, since a zero one would turn an infinity into NaN. */
@@ -42,14 +43,16 @@ function applyTaps(input: Tensor, dim: number, { starts, indices, weights }: Tap
   }
   const plain = width === 1 && factors.every((factor) => factor === 1);
   if (plain && count === input.shape[dim] && picks.every((pick, o) => pick === o)) return input;
-  return temporaries(() => {
-    const index = spreadIndex(vectorLike(input, 'int32', picks), input.shape, dim);
-    const [picked] = gatherOp([input, index], { dim, fault: rangeFault('interpolate', 'a tap', input.shape[dim]) });
+  const resampled = (lines: Tensor) => {
+    const { shape, dtype } = lines;
+    const index = spreadIndex(vectorLike(lines, 'int32', picks), shape, dim);
+    const [picked] = gatherOp([lines, index], { dim, fault: rangeFault('interpolate', 'a tap', shape[dim]) });
     if (plain) return picked;
-    const spread = vectorLike(input, input.dtype, factors).view([width * count, ...input.shape.slice(dim + 1).fill(1)]);
-    const terms = WEIGH.applyTo(picked, [picked, spread]).view(input.shape.toSpliced(dim, 1, width, count));
-    return runReduce('sum', terms, [dim], input.shape.with(dim, count));
-  });
+    const spread = vectorLike(lines, dtype, factors).view([width * count, ...shape.slice(dim + 1).fill(1)]);
+    const terms = WEIGH.applyTo(picked, [picked, spread]).view(shape.toSpliced(dim, 1, width, count));
+    return runReduce('sum', terms, [dim], shape.with(dim, count));
+  };
+  return temporaries(() => byLines(input, dim, picks.length, resampled));
 }
 
 /** One dim of a uint8 image, held as int32. As in PyTorch, the weights have 16 bits and each pass is rounded. */
