@@ -5,7 +5,7 @@
  * it is an offset and three coordinates, all linear in the digits, and the element is 0 where a coordinate is outside.
  * Negative numbers wrap, so one comparison checks both ends. The three ops differ only in these parameters.
  */
-import { type ConvolutionAttrs, isFloating, type Kernels, numel, type Spec } from '@sconce/core/backend';
+import { type ConvolutionAttrs, isFloating, type Kernels, numel, phasesAlong, type Spec } from '@sconce/core/backend';
 import type { GpuBuffer, GpuView } from '../runtime/memory.js';
 import { blank, type Runtime } from '../runtime/runtime.js';
 import type { Shader } from '../wgsl/shader.js';
@@ -171,25 +171,18 @@ function convolve(runtime: Runtime, job: Convolution, output: GpuView): void {
   split.finish();
 }
 
-const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
-
-/**
- * The elements of an image that are a stride apart are reached by the same taps. So each such phase is a convolution of
- * the features with just those, and no product is spent on the gaps.
- */
+/** An axis for each phase of an image. One that no tap meets has no depth, and so gets just the bias. */
 function phasesOf(weight: GpuView, image: GpuView, attrs: ConvolutionAttrs, d: number): Axis[] {
-  const [stride, padding, dilation] = [attrs.stride[d], attrs.padding[d], attrs.dilation[d]];
-  const [taps, size] = [weight.shape[d + 2], image.shape[d + 2]];
+  const [stride, size] = [attrs.stride[d], image.shape[d + 2]];
   const [inWeight, inImage] = [weight.strides[d + 2], image.strides[d + 2]];
-  const period = stride / gcd(stride, dilation);
-  return Array.from({ length: Math.min(stride, size) }, (_, first) => {
-    let tap = 0;
-    while (tap < taps && (first + padding - tap * dilation) % stride !== 0) tap++;
+  const met = new Map(phasesAlong(attrs, d, size, weight.shape[d + 2]).map((phase) => [phase.start, phase]));
+  return Array.from({ length: Math.min(stride, size) }, (_, start) => {
+    const { tap = 0, taps = 0, period = 0, feature = 0, gap = 0 } = met.get(start) ?? {};
     return {
-      column: { size: Math.ceil((size - first) / stride), step: 1, stride: stride * inImage },
-      depth: { size: Math.ceil((taps - tap) / period), step: (-period * dilation) / stride, stride: period * inWeight },
-      origin: (first + padding - tap * dilation) / stride,
-      skipped: [tap * inWeight, first * inImage],
+      column: { size: Math.ceil((size - start) / stride), step: 1, stride: stride * inImage },
+      depth: { size: taps, step: -gap, stride: period * inWeight },
+      origin: feature,
+      skipped: [tap * inWeight, start * inImage],
     };
   });
 }

@@ -6,6 +6,7 @@ import {
   isFloating,
   type Kernels,
   numel,
+  phasesAlong,
   relayout,
   type Spec,
 } from '@sconce/core/backend';
@@ -136,37 +137,6 @@ function forward(
   });
 }
 
-/** Along one dim, the image positions `start`, `start + stride` and so on, which all meet the same taps. */
-interface Phase {
-  readonly start: number;
-  readonly places: number;
-  /** The first of those taps, and their number. */
-  readonly tap: number;
-  readonly taps: number;
-  /** The feature that the first tap meets at the first position. */
-  readonly feature: number;
-}
-
-const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
-
-function phasesOf(size: number, taps: number, stride: number, padding: number, dilation: number): Phase[] {
-  const period = stride / gcd(stride, dilation);
-  const phases: Phase[] = [];
-  for (let tap = 0; tap < Math.min(taps, period); tap++) {
-    const start = (((tap * dilation - padding) % stride) + stride) % stride;
-    const feature = (start + padding - tap * dilation) / stride;
-    if (start < size)
-      phases.push({
-        start,
-        places: Math.ceil((size - start) / stride),
-        tap,
-        taps: Math.ceil((taps - tap) / period),
-        feature,
-      });
-  }
-  return phases;
-}
-
 /** Each phase of the image is a convolution of the features, with stride 1 and with some of the taps in reverse. */
 function backwardInput(
   space: Workspace,
@@ -178,9 +148,8 @@ function backwardInput(
 ): void {
   const { runtime } = space;
   if (pointwise(runtime, features, [b.strides[1], b.strides[0]], b, bias, out, attrs)) return;
-  const { stride, padding, dilation, groups } = attrs;
-  const phases = spatial(out).map((size, d) => phasesOf(size, b.shape[d + 2], stride[d], padding[d], dilation[d]));
-  const gaps = stride.map((step, d) => dilation[d] / gcd(step, dilation[d]));
+  const { stride, groups } = attrs;
+  const phases = spatial(out).map((size, d) => phasesAlong(attrs, d, size, b.shape[d + 2]));
   const biasStride = bias?.strides[0] ?? 0;
   if (phases.some(({ length }, d) => length < Math.min(stride[d], out.shape[d + 2]))) {
     const unreached = bias ?? space.own(zeros(runtime, out.dtype, []));
@@ -197,8 +166,8 @@ function backwardInput(
   const a = padded(
     space,
     features,
-    phases.map((along, d) =>
-      along.reduce((most, { taps, feature }) => Math.max(most, (taps - 1) * gaps[d] - feature), 0),
+    phases.map((along) =>
+      along.reduce((most, { taps, feature, gap }) => Math.max(most, (taps - 1) * gap - feature), 0),
     ),
     phases.map((along) => along.reduce((most, { places, feature }) => Math.max(most, feature + places), 0)),
   );
@@ -209,14 +178,14 @@ function backwardInput(
       return;
     }
     const [aStep, bStep, outStep] = [a, b, out].map(({ strides }) => strides[d + 2]);
-    for (const { start, places, tap, taps, feature } of phases[d]) {
+    for (const { start, places, tap, taps, period, feature, gap } of phases[d]) {
       visit(d + 1, {
         ...job,
         a: shifted(job.a, feature * aStep),
         b: shifted(job.b, tap * bStep),
         out: shifted(job.out, start * outStep),
         rows: [...job.rows, { size: places, a: aStep, out: stride[d] * outStep }],
-        depth: [...job.depth, { size: taps, a: -gaps[d] * aStep, b: ((stride[d] * gaps[d]) / dilation[d]) * bStep }],
+        depth: [...job.depth, { size: taps, a: -gap * aStep, b: period * bStep }],
       });
     }
   };
