@@ -123,4 +123,4 @@ export function mistakes(x: Tensor): void {
   new optim.SGD([x], { betas: [0.9, 0.9] });
 }
 
-export const unset = [new nn.NLLLoss({ weight: null }), new nn.Embedding(2, 2, { paddingIdx: null })];
+export const unset = () => [new nn.NLLLoss({ weight: null }), new nn.Embedding(2, 2, { paddingIdx: null })];
