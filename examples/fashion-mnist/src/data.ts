@@ -34,7 +34,14 @@ async function readIdx(path: string, rank: number): Promise<Uint8Array> {
 export async function loadImages(folder: string, part: 'train' | 't10k', { shuffle = false } = {}) {
   const pixels = await readIdx(join(folder, `${part}-images-idx3-ubyte.gz`), 3);
   const labels = await readIdx(join(folder, `${part}-labels-idx1-ubyte.gz`), 1);
-  const images = torch.tensor(pixels, { shape: [labels.length, 1, SIDE, SIDE] });
-  const dataset = new data.TensorDataset(images, torch.tensor(labels, { dtype: 'int32' }));
-  return new data.DataLoader(dataset, { batchSize: BATCH_SIZE, shuffle });
+  // Only a batch goes to the device, since the whole set is more than some GPUs take in one tensor.
+  const collateFn = (positions: number[]) => {
+    const images = Buffer.concat(positions.map((i) => pixels.subarray(i * SIDE * SIDE, (i + 1) * SIDE * SIDE)));
+    const classes = positions.map((i) => labels[i]);
+    return [
+      torch.tensor(images, { shape: [positions.length, 1, SIDE, SIDE] }),
+      torch.tensor(classes, { dtype: 'int32' }),
+    ];
+  };
+  return new data.DataLoader([...labels.keys()], { batchSize: BATCH_SIZE, shuffle, collateFn });
 }

@@ -114,6 +114,15 @@ export class Aten {
     this.attempt(name, () => this.addon.call(this.device, id, encoder.words, encoder.length, training, alone));
   }
 
+  /** Whether this version of LibTorch has an operator. */
+  has(name: string): boolean {
+    try {
+      return Boolean(this.operators.get(name) ?? this.findOperator(name));
+    } catch {
+      return false;
+    }
+  }
+
   private findOperator(name: string) {
     const [base, overload = ''] = name.split('.');
     const operator = this.attempt(name, () =>

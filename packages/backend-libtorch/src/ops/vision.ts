@@ -106,14 +106,18 @@ export const visionKernels: AtenKernels = {
   upsample(aten, [image], attrs) {
     const call = upsampleCall(attrs, image.dtype);
     const copies = attrs.filter.startsWith('nearest');
-    if (!call || (!copies && (losesPrecision(aten, image.dtype) || (image.dtype === 'uint8' && !aten.isCpu))))
+    if (
+      !call ||
+      !aten.has(call.name) ||
+      (!copies && (losesPrecision(aten, image.dtype) || (image.dtype === 'uint8' && !aten.isCpu)))
+    )
       return undefined;
     return { outputs: aten.results(call.name, [image, attrs.to, ...call.rest]) };
   },
 
   upsample_backward(aten, [grad], attrs, [{ shape }]) {
     const call = upsampleCall(attrs, grad.dtype);
-    if (!call || losesPrecision(aten, grad.dtype)) return undefined;
+    if (!call || !aten.has(call.name) || losesPrecision(aten, grad.dtype)) return undefined;
     return { outputs: aten.results(`${call.name}_backward`, [grad, attrs.to, shape, ...call.rest]) };
   },
 
