@@ -155,3 +155,6 @@ export function gatherArguments<T extends object>(
   }
   return given;
 }
+
+/** An array as it is, and anything else as an array of one. */
+export const listOf = <T>(value: T | readonly T[]): readonly T[] => (Array.isArray(value) ? value : [value as T]);

@@ -1,7 +1,7 @@
 /** The `map` primitive. */
 import {
-  buildProgram,
   coalesce,
+  copyProgram,
   type DType,
   Expr,
   type LoopNest,
@@ -56,15 +56,9 @@ export function map(
   runtime.launch(kernel, args, total, total * (costOf(program) + 3 / nest.sizes[0]), 16);
 }
 
-const copies = new Map<string, Program>();
-
 /** Copies between views of one shape, and casts if their dtypes differ. */
 export function copy(runtime: Runtime, from: CpuView, to: CpuView): void {
-  const key = from.dtype + to.dtype;
-  const program =
-    copies.get(key) ?? buildProgram('copy', { inputs: [from.dtype], scalars: [], outputs: [to.dtype] }, ([x]) => [x]);
-  copies.set(key, program);
-  map(runtime, program, [from, to]);
+  map(runtime, copyProgram(from.dtype, to.dtype), [from, to]);
 }
 
 const zero = programFamily('zero', 0, () => [new Expr('constant', 'int32')]);

@@ -2,6 +2,7 @@
 import {
   buildProgram,
   coalesce,
+  copyProgram,
   type DType,
   Expr,
   numel,
@@ -92,13 +93,10 @@ export function zeros(runtime: Runtime, dtype: DType, shape: Shape): GpuView {
   return result;
 }
 
-const copyPrograms: Partial<Record<DType, Program>> = {};
-
 /** A contiguous view of a new copy. */
 export function copied(runtime: Runtime, view: GpuView): GpuView {
   const { dtype, shape } = view;
   const result = blank(dtype, shape);
-  copyPrograms[dtype] ??= buildProgram('copy', { inputs: [dtype], scalars: [], outputs: [dtype] }, (inputs) => inputs);
-  map(runtime, copyPrograms[dtype], [view], [], [result]);
+  map(runtime, copyProgram(dtype), [view], [], [result]);
   return result;
 }

@@ -1,5 +1,5 @@
 /** Reverse-mode differentiation. It walks the graph with a work list, so depth is not limited. */
-import { checkBoolean, checkOptions } from '../arguments.js';
+import { checkBoolean, checkOptions, listOf } from '../arguments.js';
 import { ArgumentError, AutogradError, ShapeError } from '../errors.js';
 import { allocate } from '../tensor/allocate.js';
 import { formatShape, numel, sameShape } from '../tensor/layout.js';
@@ -235,8 +235,6 @@ function propagate(
   }
   return found;
 }
-
-const listOf = <T>(value: T | readonly T[]): readonly T[] => (Array.isArray(value) ? value : [value as T]);
 
 function gradientsFor(caller: string, name: string, outputs: readonly Tensor[], given: GradOptions['gradOutputs']) {
   const gradients = listOf(given);

@@ -1,5 +1,5 @@
 /** Ops whose backward the user writes. */
-import { callSynchronous, checkBoolean, describe } from '../arguments.js';
+import { callSynchronous, checkBoolean, describe, listOf } from '../arguments.js';
 import { needsRecording } from '../backend/dispatch.js';
 import { ArgumentError, AutogradError } from '../errors.js';
 import { allocate } from '../tensor/allocate.js';
@@ -70,7 +70,6 @@ interface Definition<Args extends unknown[], Result> {
   backward(ctx: never, ...grads: never[]): Gradient | readonly Gradient[];
 }
 
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [value]);
 const tensorOrNothing = (value: unknown) => (value instanceof Tensor ? value : undefined);
 
 function checkGradients(
@@ -144,8 +143,8 @@ function protectUntilReleased(ctx: FunctionCtx): () => void {
 function record(
   definition: Definition<never, unknown>,
   ctx: FunctionCtx,
-  args: unknown[],
-  results: unknown[],
+  args: readonly unknown[],
+  results: readonly unknown[],
   firstOwn: number,
 ): unknown[] {
   const { name } = definition;

@@ -1,5 +1,13 @@
 /** Compares gradients with finite differences. Both Jacobians are built on the device, and read once at the end. */
-import { callSynchronous, checkBoolean, checkFunction, checkNumber, checkOptions, describe } from '../arguments.js';
+import {
+  callSynchronous,
+  checkBoolean,
+  checkFunction,
+  checkNumber,
+  checkOptions,
+  describe,
+  listOf,
+} from '../arguments.js';
 import { runCopy } from '../backend/map.js';
 import { ArgumentError, AutogradError, DTypeError } from '../errors.js';
 import { stack } from '../ops/join.js';
@@ -47,10 +55,9 @@ interface Jacobians {
 }
 
 const KEYS = ['eps', 'atol', 'rtol', 'raiseException'] as const;
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [value]);
 const isTracked = (value: unknown): value is Tensor => value instanceof Tensor && value.requiresGrad;
 
-function outputsOf(caller: string, fn: Checked, args: unknown[]): Tensor[] {
+function outputsOf(caller: string, fn: Checked, args: readonly unknown[]): Tensor[] {
   const result = withGradMode(true, () => callSynchronous<unknown>(caller, () => fn(...args)));
   const items = result instanceof Tensor ? [result] : Object.values(result ?? {});
   const outputs = items.filter((item) => item instanceof Tensor && item.isFloatingPoint()) as Tensor[];
@@ -93,7 +100,7 @@ function gradients(output: Tensor, inputs: Tensor[]): Tensor[][] {
   });
 }
 
-function jacobians(caller: string, fn: Checked, args: unknown[], eps: number): Jacobians[] {
+function jacobians(caller: string, fn: Checked, args: readonly unknown[], eps: number): Jacobians[] {
   const inputs = args.filter(isTracked).filter((input) => input.numel() > 0);
   const evaluate = () => outputsOf(caller, fn, args);
   const numerical = inputs.map((input) => differences(evaluate, input, eps));

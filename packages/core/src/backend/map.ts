@@ -1,5 +1,4 @@
-import { buildProgram, type Program, type ScalarValue } from '../ir/program.js';
-import { DTYPES, dtypeCode } from '../tensor/dtype.js';
+import { copyProgram, type Program, type ScalarValue } from '../ir/program.js';
 import { broadcastStrides, type Shape, sameShape } from '../tensor/layout.js';
 import type { Tensor } from '../tensor/tensor.js';
 import type { View } from './contract.js';
@@ -33,11 +32,7 @@ export function runMap(
   });
 }
 
-const copies: Program[] = [];
-
 /** Copies `source`, which broadcasts, to `target` and casts it. It checks and records nothing. */
 export function runCopy(source: Tensor, target: Tensor): void {
-  const key = dtypeCode(source.dtype) * DTYPES.length + dtypeCode(target.dtype);
-  copies[key] ??= buildProgram('copy', { inputs: [source.dtype], scalars: [], outputs: [target.dtype] }, (x) => x);
-  runMap(copies[key], [source], [], [target]);
+  runMap(copyProgram(source.dtype, target.dtype), [source], [], [target]);
 }

@@ -1,5 +1,7 @@
 /** Expressions in the flat form that backends render. */
+
 import type { DType } from '../tensor/dtype.js';
+import { DTYPES, dtypeCode } from '../tensor/dtype.js';
 import { computeType, Expr, linearize, type Operator, type ScalarType } from './expr.js';
 
 /** One operation of a program. `args` are the positions of earlier instructions. */
@@ -74,4 +76,13 @@ export function scalarValue(value: number | bigint | boolean, type: ScalarType):
   if (type === 'int32' && typeof value === 'number') return value | 0;
   const whole = BigInt(typeof value === 'number' ? Math.trunc(value) : value);
   return type === 'int64' ? BigInt.asIntN(64, whole) : Number(BigInt.asIntN(32, whole));
+}
+
+const copies: Program[] = [];
+
+/** The program that copies its one input, and casts it. */
+export function copyProgram(from: DType, to: DType = from): Program {
+  const key = dtypeCode(from) * DTYPES.length + dtypeCode(to);
+  copies[key] ??= buildProgram('copy', { inputs: [from], scalars: [], outputs: [to] }, (x) => x);
+  return copies[key];
 }

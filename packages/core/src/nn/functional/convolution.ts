@@ -1,15 +1,16 @@
 /** Convolutions and transposed convolutions. */
+
 import { checkChoice, checkInteger } from '../../arguments.js';
 import type { ConvolutionAttrs } from '../../backend/signatures/convolution.js';
 import { ArgumentError, DTypeError, ShapeError } from '../../errors.js';
 import { inLowPrecision, isAutocastEnabled } from '../../ops/autocast.js';
-import { checkSameDType } from '../../ops/nn/floats.js';
+import { checkParameter } from '../../ops/nn/floats.js';
 import { convolutionOp, transposedConvolutionOp } from '../../ops/nn/image/convolution.js';
 import { padConstant, padCounts } from '../../ops/nn/image/pad.js';
 import { checkWindowCounts, reachOf, samePadding, withBatch } from '../../ops/nn/image/patches.js';
 import { formatShape } from '../../tensor/layout.js';
 import { temporaries } from '../../tensor/scope.js';
-import { checkSameDevice, checkTensor, Tensor } from '../../tensor/tensor.js';
+import { checkTensor, Tensor } from '../../tensor/tensor.js';
 import { checkInts, type Ints } from '../options/kinds.js';
 import { type FunctionalOptions, readOptions } from './options.js';
 
@@ -54,11 +55,6 @@ function checkAttrs(caller: string, rank: number, given: ConvFuncOptions, paddin
     dilation: checkInts(caller, 'dilation', given.dilation ?? 1, rank, 1),
     groups: checkInteger(caller, 'groups', given.groups ?? 1, 1),
   };
-}
-
-function checkParameter(caller: string, name: string, parameter: Tensor, input: Tensor): void {
-  checkSameDevice(caller, input, checkTensor(caller, name, parameter));
-  checkSameDType(caller, name, parameter, input);
 }
 
 function checkOperands(

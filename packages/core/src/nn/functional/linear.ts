@@ -2,21 +2,16 @@ import { ShapeError } from '../../errors.js';
 import { inLowPrecision, isAutocastEnabled } from '../../ops/autocast.js';
 import { addmm, matmul } from '../../ops/matmul.js';
 import { bilinearOp } from '../../ops/nn/bilinear.js';
-import { checkSameDType } from '../../ops/nn/floats.js';
+import { checkParameter } from '../../ops/nn/floats.js';
 import { broadcastsTo, formatShape, numel, sameShape } from '../../tensor/layout.js';
 import { temporaries } from '../../tensor/scope.js';
-import { checkSameDevice, checkTensor, Tensor } from '../../tensor/tensor.js';
+import { checkTensor, Tensor } from '../../tensor/tensor.js';
 import { type FunctionalOptions, readOptions } from './options.js';
 
 /** Options of {@link linear} and {@link bilinear}. */
 export interface LinearFuncOptions {
   /** Added to the result, to which it must broadcast. Usually `[out]`. Defaults to none. */
   bias?: Tensor | null;
-}
-
-function checkParameter(caller: string, name: string, parameter: Tensor, input: Tensor): void {
-  checkSameDevice(caller, input, checkTensor(caller, name, parameter));
-  checkSameDType(caller, name, parameter, input);
 }
 
 function biasOf(caller: string, options?: FunctionalOptions<LinearFuncOptions> | Tensor | null): Tensor | undefined {

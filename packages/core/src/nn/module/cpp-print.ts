@@ -3,8 +3,10 @@ import { canReadSync, readSync } from '../../ops/read.js';
 import type { DType } from '../../tensor/dtype.js';
 import type { Tensor } from '../../tensor/tensor.js';
 
-/** `'mean'` gives `kMean`. */
-export const formatEnum = (name: string): string => `k${name[0].toUpperCase()}${name.slice(1)}`;
+/** An enum string as LibTorch prints it: `'nearest-exact'` is `kNearestExact`. */
+export function formatEnum(value: string): string {
+  return `k${value.replace(/(?:^|-)(.)/g, (_, letter: string) => letter.toUpperCase())}`;
+}
 
 const TYPE_NAMES: Partial<Record<DType, string>> = {
   float64: 'Double',

@@ -20,6 +20,7 @@ import {
 import { pad } from '../functional/padding.js';
 import { kaimingUniform_, uniform_ } from '../init.js';
 import { builtIn, type Configured, format, sharedBody } from '../module/built-in.js';
+import { formatEnum } from '../module/cpp-print.js';
 import {
   type Declaration,
   defineOptions,
@@ -28,7 +29,6 @@ import {
   type OptionsOf,
 } from '../options/define.js';
 import type { Ints, kinds } from '../options/kinds.js';
-import { formatEnum } from './format-enum.js';
 
 const POSITIONAL = ['inChannels', 'outChannels', 'kernelSize'] as const;
 type Positional = typeof POSITIONAL;

@@ -1,8 +1,9 @@
 /** What the ops of neural networks share about floating-point inputs. */
+
 import { DTypeError } from '../../errors.js';
 import { type DType, isFloating, isHalf } from '../../tensor/dtype.js';
 import { commonDType } from '../../tensor/promotion.js';
-import { checkTensor, type Tensor } from '../../tensor/tensor.js';
+import { checkSameDevice, checkTensor, type Tensor } from '../../tensor/tensor.js';
 
 /** Returns `value` if it is a floating-point tensor. `name` is what the error calls it. */
 export function checkFloating(caller: string, name: string, value: Tensor): Tensor {
@@ -27,4 +28,10 @@ export function commonFloat(caller: string, tensors: readonly Tensor[]): DType {
   const dtype = commonDType(tensors);
   if (isFloating(dtype)) return dtype;
   throw new DTypeError(`${caller}: expected floating-point operands, got ${dtype}. Call to('float32')`);
+}
+
+/** Throws unless `parameter` is a tensor with the device and dtype of `input`. */
+export function checkParameter(caller: string, name: string, parameter: Tensor, input: Tensor): void {
+  checkSameDevice(caller, input, checkTensor(caller, name, parameter));
+  checkSameDType(caller, name, parameter, input);
 }

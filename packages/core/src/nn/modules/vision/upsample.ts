@@ -2,9 +2,9 @@
 import type { Tensor } from '../../../tensor/tensor.js';
 import { type InterpolateFuncOptions, interpolate } from '../../functional/vision/interpolate.js';
 import { builtIn, format } from '../../module/built-in.js';
+import { formatEnum } from '../../module/cpp-print.js';
 import { defineOptions } from '../../options/define.js';
 import type { kinds, Option } from '../../options/kinds.js';
-import { formatEnum } from '../format-enum.js';
 
 /** One number for all spatial dims, or one for each. How many there are is known only in `forward`. */
 const perDim = (is: typeof kinds, item: Option<number>) =>
